@@ -1,0 +1,1 @@
+"""Rebuild a mesh or a point cloud from a library of parts."""
