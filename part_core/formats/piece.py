@@ -1,0 +1,13 @@
+"""What the parser of each format returns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Piece(NamedTuple):
+    """Some of a file's geometry, in the file's coordinates and not yet checked."""
+
+    root: str  # name of the root object that it belongs to; empty if the file names none
+    vertices: np.ndarray  # (V, 3)
+    faces: np.ndarray  # (F, 3); F is 0 for points

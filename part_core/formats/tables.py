@@ -1,0 +1,34 @@
+"""A result in words and figures: the one-line summary and the parts list."""
+
+import csv
+import io
+from collections import defaultdict
+from statistics import fmean
+
+from ..assembly import Assembly
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet evaluates a cell that starts so
+
+
+def summary(assembly: Assembly) -> str:
+    placements = _counted(len(assembly.placements), "placement")
+    parts = _counted(len({placement.part for placement in assembly.placements}), "part")
+    return f"{placements} of {parts}, {assembly.coverage:.1%} covered"
+
+
+def parts_list(assembly: Assembly) -> bytes:
+    """CSV with a row for each part in use. The byte-order mark tells spreadsheets that it is UTF-8."""
+    fits = defaultdict(list)
+    for placement in assembly.placements:
+        fits[placement.part].append(placement.fit)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["part", "count", "mean_fit", "lowest_fit"])
+    for part, values in sorted(fits.items()):
+        name = f"'{part}" if part.startswith(FORMULA_STARTS) else part
+        writer.writerow([name, len(values), f"{fmean(values):.4f}", f"{min(values):.4f}"])
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

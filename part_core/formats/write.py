@@ -1,0 +1,70 @@
+"""Where the results of a run go, and writing them so that no input and no half-written file is at stake."""
+
+import io
+import os
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ..assembly import Assembly
+from ..errors import InputError
+from ..shape import Shape
+from .glb import instanced_scene
+from .picture import picture
+from .tables import parts_list
+
+
+def result_paths(targets: Sequence[Path], library: Path, out: Path, kinds: Iterable[str]) -> list[list[Path]]:
+    """For each target, `out/<its stem>.<kind>` of each kind. Raises InputError if one would do harm."""
+    stems: dict[str, Path] = {}
+    for target in targets:
+        # Case is ignored, as it is by the usual file systems of Windows and macOS.
+        if (other := stems.setdefault(target.stem.casefold(), target)) != target:
+            raise InputError(f"{target}: its result would replace that of {other}; give each its own --out")
+    paths = [[out / f"{target.stem}.{kind}" for kind in kinds] for target in targets]
+    inputs = {_identity(path) for path in (*targets, library) if path.exists()}
+    for path in (path for group in paths for path in group):
+        if path.exists() and _identity(path) in inputs:
+            raise InputError(f"{path}: a result would replace this input; choose another --out")
+        if path.suffix == ".glb" and out.resolve().is_relative_to(library.resolve()):
+            raise InputError(f"{path}: this result would become a part of the library; choose another --out")
+    return paths
+
+
+def write_result(path: Path, assembly: Assembly, target: Shape, parts: Mapping[str, Shape]) -> None:
+    """Write the kind of file that the suffix of `path` names: json, glb, csv or png."""
+    match path.suffix:
+        case ".json":
+            data = assembly.to_json().encode()
+        case ".glb":
+            data = instanced_scene(assembly, parts, target.up)
+        case ".csv":
+            data = parts_list(assembly)
+        case ".png":
+            stream = io.BytesIO()
+            picture(assembly, target, parts).save(stream, "PNG")
+            data = stream.getvalue()
+        case _:
+            raise InputError(f"{path}: results are written as json, glb, csv or png")
+    write_atomically(path, data)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Whatever goes wrong, `path` holds either what it held before or all of `data`."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every name of one file, through links and changes of case."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
