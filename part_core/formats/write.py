@@ -10,7 +10,6 @@ from ..assembly import Assembly
 from ..errors import InputError
 from ..shape import Shape
 from .glb import instanced_scene
-from .picture import picture
 from .tables import parts_list
 
 
@@ -31,6 +30,13 @@ def result_paths(targets: Sequence[Path], library: Path, out: Path, kinds: Itera
     return paths
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise InputError(f"{folder}: not a folder") from error
+
+
 def write_result(path: Path, assembly: Assembly, target: Shape, parts: Mapping[str, Shape]) -> None:
     """Write the kind of file that the suffix of `path` names: json, glb, csv or png."""
     match path.suffix:
@@ -41,6 +47,8 @@ def write_result(path: Path, assembly: Assembly, target: Shape, parts: Mapping[s
         case ".csv":
             data = parts_list(assembly)
         case ".png":
+            from .picture import picture  # only runs that draw pay for loading the renderer
+
             stream = io.BytesIO()
             picture(assembly, target, parts).save(stream, "PNG")
             data = stream.getvalue()

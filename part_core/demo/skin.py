@@ -1,0 +1,65 @@
+"""The outer skin of overlapping solids, by surface nets on their signed distance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import trimesh
+from trimesh import transform_points
+from trimesh.smoothing import filter_laplacian
+
+from .solids import Mesh, Solid
+
+PROJECTION_STEPS = 2  # Newton steps; one is exact except near edges
+RELAXING_STEPS = 4  # moves a vertex by up to about a cell
+
+Posed = Sequence[tuple[Solid, np.ndarray]]  # each solid with its rigid (4, 4) pose
+
+
+def outer_skin(solids: Posed, cell: float) -> Mesh:
+    """A vertex in every grid cell that the surface crosses, moved onto the surface."""
+    corners = np.concatenate([transform_points(solid.mesh()[0], matrix) for solid, matrix in solids])
+    # The odd share of a cell keeps grid planes off the flat faces.
+    origin = corners.min(axis=0) - 2.37 * cell
+    counts = np.ceil((corners.max(axis=0) - origin) / cell).astype(int) + 3
+    inside = np.zeros(counts, bool)
+    for solid, matrix in solids:
+        own = (transform_points(solid.mesh()[0], matrix) - origin) / cell
+        box = tuple(slice(int(low), int(high) + 2) for low, high in zip(own.min(0), own.max(0), strict=True))
+        nodes = np.mgrid[box].reshape(3, -1).T * cell + origin
+        inside[box] |= (_distance([(solid, matrix)], nodes, cell) < 0).reshape(inside[box].shape)
+    quads = np.concatenate([_crossing_quads(inside, axis) for axis in range(3)])  # (Q, 4, 3) cells
+    cells, indices = np.unique(np.ravel_multi_index(quads.reshape(-1, 3).T, counts), return_inverse=True)
+    centres = origin + (np.column_stack(np.unravel_index(cells, counts)) + 0.5) * cell
+    faces = indices.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    skin = trimesh.Trimesh(_project(solids, centres, cell), faces, process=False)
+    # Projection leaves slivers and ragged edges, which relaxing evens out.
+    filter_laplacian(skin, iterations=RELAXING_STEPS, volume_constraint=False)
+    return _project(solids, skin.vertices, cell), faces
+
+
+def _crossing_quads(inside: np.ndarray, axis: int) -> np.ndarray:
+    """The four cells around each grid edge along `axis` that crosses the surface, wound to face out."""
+    starts = np.argwhere(np.diff(inside, axis=axis))
+    u, v = np.eye(3, dtype=int)[[(axis + 1) % 3, (axis + 2) % 3]]
+    quads = starts[:, None] - np.array([u + v, v, 0 * u, u])
+    return np.where(inside[tuple(starts.T)][:, None, None], quads, quads[:, ::-1])
+
+
+def _distance(solids: Posed, points: np.ndarray, reach: float) -> np.ndarray:
+    """Signed distance to the union, capped at `reach`."""
+    distance = np.full(len(points), reach)
+    for solid, matrix in solids:
+        vertices = solid.mesh()[0]
+        local = (points - matrix[:3, 3]) @ matrix[:3, :3]
+        near = ((local > vertices.min(axis=0) - reach) & (local < vertices.max(axis=0) + reach)).all(axis=1)
+        distance[near] = np.minimum(distance[near], solid.distance(local[near]))
+    return distance
+
+
+def _project(solids: Posed, points: np.ndarray, cell: float) -> np.ndarray:
+    offsets = np.vstack([np.zeros(3), np.eye(3)]) * cell / 1000
+    for _ in range(PROJECTION_STEPS):
+        distance = _distance(solids, (points[:, None] + offsets).reshape(-1, 3), 2 * cell).reshape(-1, 4)
+        gradient = distance[:, 1:] - distance[:, :1]
+        points = points - distance[:, :1] * gradient / np.linalg.norm(gradient, axis=1, keepdims=True)
+    return points
