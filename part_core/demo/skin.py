@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import trimesh
+from scipy import sparse
 from trimesh import transform_points
-from trimesh.smoothing import filter_laplacian
 
 from .solids import Mesh, Solid
 
@@ -31,10 +30,15 @@ def outer_skin(solids: Posed, cell: float) -> Mesh:
     cells, indices = np.unique(np.ravel_multi_index(quads.reshape(-1, 3).T, counts), return_inverse=True)
     centres = origin + (np.column_stack(np.unravel_index(cells, counts)) + 0.5) * cell
     faces = indices.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-    skin = trimesh.Trimesh(_project(solids, centres, cell), faces, process=False)
-    # Projection leaves slivers and ragged edges, which relaxing evens out.
-    filter_laplacian(skin, iterations=RELAXING_STEPS, volume_constraint=False)
-    return _project(solids, skin.vertices, cell), faces
+    return _project(solids, _relax(_project(solids, centres, cell), faces), cell), faces
+
+
+def _relax(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Move each vertex towards its neighbours, which evens out the slivers that projection leaves."""
+    edges = sparse.csr_array((np.ones(faces.size), (faces.ravel(), np.roll(faces, 1, axis=1).ravel())))
+    for _ in range(RELAXING_STEPS):
+        vertices = (vertices + edges @ vertices / edges.sum(axis=1)[:, None]) / 2
+    return vertices
 
 
 def _crossing_quads(inside: np.ndarray, axis: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """An assembly as an instanced glTF scene."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -23,7 +24,11 @@ def instanced_scene(assembly: Assembly, parts: Mapping[str, Shape], up: Up) -> b
     for number, placement in enumerate(assembly.placements, 1):
         node = f"{placement.part}.{number:03}"
         scene.graph.update(node, matrix=upright @ placement.matrix, geometry=placement.part)
-    return export_glb(scene, include_normals=False)
+    return export_glb(scene, include_normals=False, tree_postprocessor=_sign)
+
+
+def _sign(tree: dict[str, Any]) -> None:
+    tree["asset"]["generator"] = "part-core"
 
 
 def _geometry(part: Shape, colour: Colour) -> trimesh.Trimesh | trimesh.PointCloud:

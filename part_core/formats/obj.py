@@ -1,5 +1,6 @@
 """Wavefront OBJ. Parsed here because trimesh fans concave polygons and misplaces relative indices."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,11 +11,11 @@ from .polygons import triangulate
 
 
 def parse(path: Path) -> list[Piece]:
-    """A piece for each `o` object, or all the vertices as points if there is no face."""
+    """A piece for each `o` object, or each `g` group if there is none. Without faces, the points."""
     text = path.read_text("utf-8-sig", errors="replace").replace("\\\n", " ")
     points: list[tuple[float, float, float]] = []
     objects: dict[str, list[list[int]]] = defaultdict(list)
-    name = ""
+    name, naming_keyword = "", "o" if re.search(r"(?m)^[ \t]*o[ \t]", text) else "g"
     for number, line in enumerate(text.split("\n"), 1):
         keyword, *words = line.partition("#")[0].split() or [""]
         try:
@@ -22,7 +23,7 @@ def parse(path: Path) -> list[Piece]:
                 points.append((float(words[0]), float(words[1]), float(words[2])))
             elif keyword == "f":
                 objects[name].append(_polygon(words, len(points)))
-            elif keyword == "o":
+            elif keyword == naming_keyword:
                 name = line.strip()[1:].strip()
         except (ValueError, IndexError) as error:
             raise ValueError(f"line {number} is {line[:60]!r}") from error

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+Polygons = Sequence[Sequence[int] | np.ndarray] | np.ndarray  # the vertex indices of each
 
-def triangulate(vertices: np.ndarray, polygons: Sequence[Sequence[int]] | np.ndarray) -> np.ndarray:
+
+def triangulate(vertices: np.ndarray, polygons: Polygons) -> np.ndarray:
     """Faces (F, 3): a fan for each convex polygon, and clipped ears for the rest."""
     if isinstance(polygons, np.ndarray) and polygons.ndim == 2:
         return _triangulate_alike(vertices, polygons.astype(np.int64))

@@ -28,7 +28,7 @@ FORMATS = {
     ".ply": _Format(ply.parse, "z"),
     ".stl": _Format(stl.parse, "z"),
 }
-# trimesh has no error type of its own: a damaged file surfaces as any of these.
+# numpy, json and trimesh share no error type: a damaged file surfaces as any of these.
 _PARSE_ERRORS = (
     ValueError,
     LookupError,
@@ -36,6 +36,7 @@ _PARSE_ERRORS = (
     AttributeError,
     AssertionError,
     RuntimeError,
+    OverflowError,
     struct.error,
 )
 

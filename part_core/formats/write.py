@@ -3,8 +3,10 @@
 import io
 import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from PIL.PngImagePlugin import PngInfo
 
 from ..assembly import Assembly
 from ..errors import InputError
@@ -12,8 +14,16 @@ from ..shape import Shape
 from .glb import instanced_scene
 from .tables import parts_list
 
+# What tells an earlier result from a texture, a preview or a model of the same name.
+SIGNATURES = {
+    ".json": b'"placements": [',
+    ".glb": b'"generator":"part-core"',
+    ".csv": b"part,count,mean_fit",
+    ".png": b"Software\0part-core",
+}
 
-def result_paths(targets: Sequence[Path], library: Path, out: Path, kinds: Iterable[str]) -> list[list[Path]]:
+
+def result_paths(targets: Sequence[Path], library: Path, out: Path, kinds: Sequence[str]) -> list[list[Path]]:
     """For each target, `out/<its stem>.<kind>` of each kind. Raises InputError if one would do harm."""
     stems: dict[str, Path] = {}
     for target in targets:
@@ -22,11 +32,15 @@ def result_paths(targets: Sequence[Path], library: Path, out: Path, kinds: Itera
             raise InputError(f"{target}: its result would replace that of {other}; give each its own --out")
     paths = [[out / f"{target.stem}.{kind}" for kind in kinds] for target in targets]
     inputs = {_identity(path) for path in (*targets, library) if path.exists()}
+    in_library = out.resolve().is_relative_to(library.resolve())
+    among_inputs = in_library or any(out.resolve() == path.parent.resolve() for path in (*targets, library))
     for path in (path for group in paths for path in group):
         if path.exists() and _identity(path) in inputs:
             raise InputError(f"{path}: a result would replace this input; choose another --out")
-        if path.suffix == ".glb" and out.resolve().is_relative_to(library.resolve()):
+        if path.suffix == ".glb" and in_library:
             raise InputError(f"{path}: this result would become a part of the library; choose another --out")
+        if among_inputs and path.is_file() and SIGNATURES[path.suffix] not in path.read_bytes():
+            raise InputError(f"{path}: a result would replace this file; choose another --out")
     return paths
 
 
@@ -49,8 +63,9 @@ def write_result(path: Path, assembly: Assembly, target: Shape, parts: Mapping[s
         case ".png":
             from .picture import picture  # only runs that draw pay for loading the renderer
 
-            stream = io.BytesIO()
-            picture(assembly, target, parts).save(stream, "PNG")
+            stream, notes = io.BytesIO(), PngInfo()
+            notes.add_text("Software", "part-core")
+            picture(assembly, target, parts).save(stream, "PNG", pnginfo=notes)
             data = stream.getvalue()
         case _:
             raise InputError(f"{path}: results are written as json, glb, csv or png")
