@@ -1,0 +1,83 @@
+"""What a scene stores: the library, the settings and the last result's summary."""
+
+from dataclasses import Field, fields
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from .core import Settings
+
+NAME = "assemble_from_library"  # of the property on Scene
+SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
+
+
+def _label(identifier: str) -> str:
+    return identifier.upper() if identifier in ("cpu", "cuda") else identifier.replace("_", " ").title()
+
+
+def _property(setting: Field, options: set[Any]) -> Any:
+    default: Any = setting.default
+    common: dict[str, Any] = {"name": _label(setting.name), "description": setting.metadata["help"]}
+    items = [(choice, _label(choice), "") for choice in setting.metadata["choices"]]
+    match default:
+        case tuple():
+            return EnumProperty(items=items, default=set(default), options=options | {"ENUM_FLAG"}, **common)
+        case str() if items:
+            return EnumProperty(items=items, default=default, options=options, **common)
+        case str():
+            return StringProperty(default=default, options=options, **common)
+        case bool():
+            return BoolProperty(default=default, options=options, **common)
+        case int():
+            return IntProperty(default=default, soft_min=0, options=options, **common)
+        case float():  # every real-valued setting is a length
+            return FloatProperty(
+                default=default, soft_min=0, unit="LENGTH", precision=4, step=1, options=options, **common
+            )
+    raise TypeError(f"the setting {setting.name} has no Blender property of its type")
+
+
+def add_settings(cls: type, options: set[str]) -> None:
+    """Give `cls` one Blender property for each field of Settings."""
+    cls.__annotations__ |= {setting.name: _property(setting, options) for setting in fields(Settings)}
+
+
+def read_settings(keywords: Any, panel: Any) -> Settings:
+    """The operator's keyword arguments, and the panel's values for those that were not given."""
+    values: dict[str, Any] = {}
+    for setting in fields(Settings):
+        value = getattr(keywords if keywords.is_property_set(setting.name) else panel, setting.name)
+        if isinstance(value, set):
+            value = tuple(choice for choice in setting.metadata["choices"] if choice in value)
+        values[setting.name] = value
+    return Settings(**values)
+
+
+class Summary(bpy.types.PropertyGroup):
+    """Kept in the scene, so that undoing a result takes its summary away too."""
+
+    targets: IntProperty(name="Targets")
+    instances: IntProperty(name="Instances")
+    kinds: IntProperty(name="Kinds", description="How many different parts were placed")
+    coverage: FloatProperty(name="Coverage", description="The lowest among the targets")
+    worst_fit: FloatProperty(name="Worst Fit")
+
+
+class SceneProperties(bpy.types.PropertyGroup):
+    library: PointerProperty(
+        type=bpy.types.Collection,
+        name="Library",
+        description="The collection of parts. Each object, together with its children, is one part",
+    )
+    summary: PointerProperty(type=Summary)
+
+
+add_settings(SceneProperties, set())
+
+
+def of(scene: bpy.types.Scene) -> Any:
+    return getattr(scene, NAME)
+
+
+CLASSES = (Summary, SceneProperties)

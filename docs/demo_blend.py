@@ -1,0 +1,73 @@
+"""Make chair.blend from the files of `part-core demo`, through the add-on, with the bpy wheel as Blender.
+
+python docs/demo_blend.py ADDON_ZIP DEMO_FOLDER
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+COLOURS = ((0.9, 0.35, 0.1), (0.1, 0.4, 0.8), (0.2, 0.6, 0.25), (0.9, 0.7, 0.1), (0.55, 0.25, 0.7))
+GAP = 0.15  # metres between the parts on the floor
+ROW_LENGTH = 3.0  # metres
+
+
+def import_scene(folder: Path) -> None:
+    """The chair, selected, in front of a collection Kit whose parts lie in rows and differ in colour."""
+    import bpy
+
+    bpy.data.batch_remove(list(bpy.data.objects))
+    kit = bpy.data.collections.new("Kit")
+    bpy.context.scene.collection.children.link(kit)
+    x, y, depth = 0.0, 1.0, 0.0
+    for number, path in enumerate(sorted((folder / "kit").glob("*.ply"))):
+        bpy.ops.wm.ply_import(filepath=str(path))
+        part = bpy.context.object
+        part.users_collection[0].objects.unlink(part)
+        kit.objects.link(part)
+        material = bpy.data.materials.new(part.name)
+        material.diffuse_color = (*COLOURS[number % len(COLOURS)], 1)
+        part.data.materials.append(material)
+        if x + part.dimensions.x > ROW_LENGTH:
+            x, y, depth = 0.0, y + depth + GAP, 0.0
+        low = part.bound_box[0]
+        part.location = (x - ROW_LENGTH / 2 - low[0], y - low[1], -low[2])
+        x, depth = x + part.dimensions.x + GAP, max(depth, part.dimensions.y)
+    bpy.ops.wm.ply_import(filepath=str(folder / "chair.ply"))
+    bpy.context.object.name = "Chair"
+    bpy.context.scene.assemble_from_library.library = kit
+
+
+def frame_view() -> None:
+    import bpy
+    from mathutils import Euler
+
+    for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
+        view = area.spaces.active.region_3d
+        view.view_location, view.view_distance = (-0.1, 0.4, 0.45), 3.6
+        view.view_rotation = Euler((1.15, 0.0, 0.25)).to_quaternion()
+
+
+def main(addon: Path, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as profile:
+        os.environ["BLENDER_USER_RESOURCES"] = profile  # read by the import; spares the user's own profile
+        os.environ["PART_CORE_PYTHON"] = sys.executable
+        import bpy
+
+        bpy.ops.extensions.package_install_files(
+            filepath=str(addon), repo="user_default", enable_on_install=True
+        )
+        try:
+            import_scene(folder)
+            bpy.ops.part.assemble(library="Kit")
+            bpy.data.objects["Chair"].location.x -= 0.9  # the result lies exactly on it
+            frame_view()
+            bpy.context.preferences.filepaths.save_version = 0
+            bpy.ops.wm.save_as_mainfile(filepath=str(folder / "chair.blend"))
+        finally:  # bpy hangs at exit if classes are still registered
+            bpy.ops.preferences.addon_disable(module="bl_ext.user_default.assemble_from_library")
+
+
+if __name__ == "__main__":
+    main(*(Path(argument).absolute() for argument in sys.argv[1:]))

@@ -1,0 +1,141 @@
+"""The process that runs the add-on's jobs. It stays alive between them, to keep its kernels and index."""
+
+import math
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from . import protocol
+from .errors import InputError
+from .library import Library
+from .pipeline import assemble
+from .progress import Progress
+from .protocol import Event, Request
+from .shape import Shape
+
+IDLE_SECONDS = 600.0  # long enough to look at a result and try again; then the memory goes back
+EVENT_SECONDS = 0.2  # a progress bar needs no more
+INDEX_SHARE = 0.1  # of the progress bar
+
+
+class Runner:
+    """Runs job folders, and keeps the last library's index."""
+
+    def __init__(self) -> None:
+        self._parts: Sequence[Shape] = ()
+        self._library: Library | None = None
+
+    def run(self, folder: Path, progress: Progress) -> None:
+        job = protocol.read_job(folder)
+        library = self.index(job.parts, _within(progress, 0.0, INDEX_SHARE))
+        for number, target in enumerate(job.targets):
+            share = (1 - INDEX_SHARE) / len(job.targets)
+            steps = _within(progress, INDEX_SHARE + number * share, share)
+            protocol.write_result(folder, number, assemble(target, library, job.settings, steps))
+
+    def index(self, parts: Sequence[Shape], progress: Progress) -> Library:
+        unchanged = len(parts) == len(self._parts) and all(map(_same, parts, self._parts))
+        if self._library is None or not unchanged:
+            self._library, self._parts = Library.index(parts, progress), parts
+        return self._library
+
+
+def _same(a: Shape, b: Shape) -> bool:
+    same_geometry = np.array_equal(a.vertices, b.vertices) and np.array_equal(a.faces, b.faces)
+    return same_geometry and (a.name, a.up) == (b.name, b.up)
+
+
+def _within(progress: Progress, start: float, share: float) -> Progress:
+    return lambda label, done: progress(label, start + share * done)
+
+
+def replay(folder: Path, progress: Progress) -> None:
+    """Run the job in `folder` in this process, and write its results there."""
+    Runner().run(folder, progress)
+
+
+class _CancelledError(Exception):
+    """Unwinds the pipeline from inside its progress callback."""
+
+
+class _Reporter:
+    """The Progress of a served job: writes events, and stops the work once it is cancelled."""
+
+    def __init__(self, events: BinaryIO, cancelled: threading.Event) -> None:
+        self._events, self._cancelled = events, cancelled
+        self._label, self._time = "", -math.inf
+
+    def __call__(self, label: str, done: float) -> None:
+        if self._cancelled.is_set():
+            raise _CancelledError
+        if label != self._label or time.monotonic() - self._time > EVENT_SECONDS:
+            self._label, self._time = label, time.monotonic()
+            self._events.write(Event("running", label, float(done)).to_line())
+
+
+def _outcome(runner: Runner, folder: Path, progress: Progress) -> Event:
+    try:
+        progress("Reading the job", 0.0)
+        runner.run(folder, progress)
+    except _CancelledError:
+        return Event("cancelled")
+    except InputError as error:
+        return Event("refused", str(error))
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, the add-on is waiting for an answer
+        traceback.print_exc()
+        return Event("failed", f"{type(error).__name__}: {error}".splitlines()[0])
+    return Event("done", done=1.0)
+
+
+def _serve(runner: Runner, folder: Path, cancelled: threading.Event) -> None:
+    try:
+        events = (folder / protocol.EVENTS).open("wb", buffering=0)
+    except FileNotFoundError:
+        return  # the client withdrew the job while it waited its turn
+    with events:
+        events.write(_outcome(runner, folder, _Reporter(events, cancelled)).to_line())
+
+
+def _listen(requests: BinaryIO, jobs: queue.Queue[tuple[Path, threading.Event]]) -> None:
+    """Pass requests on. The end of the input means that the client has gone, so the worker goes too."""
+    cancelled: dict[str, threading.Event] = {}
+    try:
+        for request in map(Request.from_line, requests):
+            if request.command == "run":
+                cancelled[request.folder] = threading.Event()
+                jobs.put((Path(request.folder), cancelled[request.folder]))
+            elif request.folder in cancelled:
+                cancelled.pop(request.folder).set()
+    except (ValueError, TypeError) as error:
+        print(f"not a request: {error}", file=sys.stderr, flush=True)
+        os._exit(2)
+    os._exit(0)
+
+
+def _take_stdin() -> BinaryIO:
+    """Move the requests off descriptor 0: on Windows, a read that waits there blocks the loading of DLLs."""
+    requests = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return requests
+
+
+def main(idle_seconds: float = IDLE_SECONDS) -> None:
+    """Serve jobs until standard input closes or none has come for `idle_seconds`. Both exit with 0."""
+    jobs: queue.Queue[tuple[Path, threading.Event]] = queue.Queue()
+    threading.Thread(target=_listen, args=(_take_stdin(), jobs), daemon=True).start()
+    runner = Runner()
+    while True:
+        try:
+            folder, cancelled = jobs.get(timeout=idle_seconds)
+        except queue.Empty:
+            return
+        _serve(runner, folder, cancelled)

@@ -1,0 +1,189 @@
+"""The operator as scripts call it, and what happens around a running job."""
+
+import dataclasses
+import math
+import sys
+import time
+import venv
+
+import bpy
+import pytest
+from mathutils import Matrix
+
+from part_core import protocol
+from part_core.settings import Settings
+from tests.blender_addon.scenes import (
+    assemble,
+    assert_same_surface,
+    inventory,
+    joined,
+    rock,
+    select,
+    triangles,
+)
+
+
+@pytest.fixture
+def target(kit):
+    return joined(rock("Rock", kit))
+
+
+def start(addon):
+    """A job that has begun, as the button leaves it."""
+    return addon.job.Job(bpy.context, bpy.data.collections["Kit"], addon.core.Settings(match="exact"))
+
+
+def wait(job):
+    deadline = time.monotonic() + 300
+    while not job.poll():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return job
+
+
+def test_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
+    parts = [rock("Stein ü", kit, seed=1), rock("岩/2", kit, seed=2)]
+    targets = [joined(part, name=f"Wand {part.name}") for part in parts]
+    select(*targets)
+    assert bpy.ops.part.assemble(library="Kit") == {"FINISHED"}
+    for part, target in zip(parts, targets, strict=True):
+        result = bpy.context.scene.collection.children[f"{target.name} Assembly"].objects
+        assert_same_surface(result, triangles([target]))
+        assert [(obj.data, obj["part_name"]) for obj in result] == [(part.data, part.name)] * 2
+        assert min(obj["part_fit"] for obj in result) > 0.99
+    summary = bpy.context.scene.assemble_from_library.summary
+    assert (summary.targets, summary.instances, summary.kinds) == (2, 4, 2)
+    assert summary.coverage > 0.99
+    assert set(bpy.context.selected_objects) == set(targets)
+
+
+def test_a_thousand_duplicates_are_placed_quickly(addon, kit):
+    poses = [Matrix.Translation((3 * x, 3 * y, 0)) for x in range(40) for y in range(25)]
+    joined(rock("Rock", kit), poses=poses)
+    job = wait(start(addon))
+    began = time.process_time()
+    job.place(bpy.context)
+    assert time.process_time() - began < 5  # through bpy.ops it takes about 40 s
+    assert len(bpy.data.collections["Target Assembly"].objects) == 1000
+
+
+def test_keywords_override_the_panel_for_one_call(addon, kit, target):
+    def sent():
+        (manifest,) = addon.job.session.worker.folder.glob("job-*/job.json")
+        return protocol.read_job(manifest.parent).settings
+
+    addon.job.session.close()
+    panel = bpy.context.scene.assemble_from_library
+    panel.library, panel.seed, panel.device = kit, 5, "cpu"
+    bpy.ops.part.assemble(seed=8, proposers={"exact"}, tolerance=0.25)
+    assert sent() == Settings(seed=8, proposers=("exact",), tolerance=0.25, device="cpu")
+    bpy.ops.part.assemble()
+    assert sent() == Settings(seed=5, device="cpu")
+    keywords = bpy.ops.part.assemble.get_rna_type().properties.keys()
+    assert {setting.name for setting in dataclasses.fields(Settings)} < set(keywords)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda part, target: setattr(bpy.data.collections["Kit"], "name", "Set"), "Kit: no such collection"),
+        (lambda part, target: bpy.data.objects.remove(part), "Kit: the library has no parts"),
+        (lambda part, target: select(part), r"no parts besides the selected targets \(Rock\)"),
+        (lambda part, target: setattr(part, "scale", (1, 0, 1)), "Rock: its scale is zero"),
+        (lambda part, target: setattr(target, "scale", (0, 0, 0)), "Target: its scale is zero"),
+        (lambda part, target: part.data.transform(Matrix.Scale(math.nan, 4)), "Rock: a coordinate is NaN"),
+        (lambda part, target: target.data.clear_geometry(), "Target: no faces or points"),
+        (lambda part, target: target.select_set(False), "Select the objects to rebuild"),
+    ],
+)
+def test_bad_input_is_refused_by_name_and_changes_nothing(kit, target, spoil, message):
+    spoil(bpy.data.objects["Rock"], target)
+    kit.hide_viewport = "selected" not in message
+    before = inventory()
+    with pytest.raises(RuntimeError, match=message):
+        assemble()
+    assert inventory() == before
+
+
+def test_a_target_that_no_part_fits_gets_an_empty_collection_and_a_warning(addon, kit):
+    rock("Rock", kit)
+    select(rock("Target", seed=1))
+    assert wait(start(addon)).place(bpy.context) == ["Target: no part of the library fits it"]
+    assert not bpy.data.collections["Target Assembly"].objects
+
+
+def test_undo_and_renaming_during_a_job_do_no_harm(addon, target):
+    bpy.ops.ed.undo_push(message="Before")
+    rock("Mistake")
+    bpy.ops.ed.undo_push(message="Mistake")
+    job = start(addon)
+    bpy.ops.ed.undo()
+    assert "Mistake" not in bpy.data.objects
+    bpy.data.objects["Target"].name = "Wall"
+    bpy.data.objects["Rock"].name = "Boulder"
+    rock("Rock", seed=9)
+    wait(job).place(bpy.context)
+    assert_same_surface(bpy.data.collections["Wall Assembly"].objects, triangles([bpy.data.objects["Wall"]]))
+
+
+def test_a_part_deleted_during_a_job_is_named_and_nothing_is_placed(addon, target):
+    job = start(addon)
+    bpy.data.objects.remove(bpy.data.objects["Rock"])
+    before = inventory()
+    with pytest.raises(addon.core.InputError, match="Rock: it was deleted"):
+        wait(job).place(bpy.context)
+    assert inventory() == before
+
+
+def test_one_worker_serves_job_after_job_and_ends_with_the_session(addon, target):
+    start(addon).cancel()
+    process = addon.job.session.worker.process
+    assert len(assemble()) == 2
+    assert addon.job.session.worker.process is process
+    folder = addon.job.session.worker.folder
+    addon.job.session.close()
+    assert process.poll() is not None
+    assert not folder.exists()
+
+
+def test_a_killed_worker_is_reported_with_its_log_and_the_next_job_works(addon, target):
+    addon.job.session.close()
+    job = start(addon)
+    addon.job.session.worker.process.kill()
+    with pytest.raises(
+        addon.worker_client.WorkerError, match=r"The worker stopped .* Its log is .*worker\.log"
+    ):
+        wait(job)
+    assert len(assemble()) == 2
+    addon.job.session.close()
+    assert protocol.read_job(job.folder).targets[0].name == "Target"  # kept for a bug report
+
+
+def test_an_inherited_python_path_does_not_reach_the_worker(addon, target, tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("raise ImportError('the wrong numpy')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONHOME", str(tmp_path))
+    addon.job.session.close()
+    assert len(assemble()) == 2
+
+
+def test_the_interpreter_comes_from_the_variable_or_else_the_preference(addon, target, monkeypatch):
+    preferences = addon.preferences.of(bpy.context)
+    monkeypatch.delenv("PART_CORE_PYTHON")
+    with pytest.raises(RuntimeError, match="No Python for the worker"):
+        assemble()
+    preferences.python = sys.executable
+    try:
+        assert len(assemble()) == 2
+        monkeypatch.setenv("PART_CORE_PYTHON", "/no/such/python")
+        with pytest.raises(RuntimeError, match="/no/such/python: the worker's Python does not exist"):
+            assemble()
+    finally:
+        preferences.python = ""
+
+
+def test_a_python_without_the_dependencies_says_what_it_lacks(target, tmp_path, monkeypatch):
+    venv.create(tmp_path, symlinks=sys.platform != "win32")
+    monkeypatch.setenv("PART_CORE_PYTHON", str(next(tmp_path.glob("*/python*"))))
+    with pytest.raises(RuntimeError, match="No module named 'numpy'"):
+        assemble()

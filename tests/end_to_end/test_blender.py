@@ -1,0 +1,127 @@
+"""The built zip in a real Blender, named by the variable BLENDER: headless, and in a window."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import build_addon
+from part_core import demo
+
+BLENDER = os.environ.get("BLENDER")
+BATCH = build_addon.ROOT / "blender_addon" / "batch.py"
+TRUE_PARTS = Counter(placement.part for placement in demo.layout())
+PATIENCE = 400  # seconds; the first job compiles the kernels
+
+pytestmark = pytest.mark.skipif(not BLENDER, reason="set BLENDER to a Blender executable")
+
+
+def blender(profile, *arguments, prefix=(), **variables):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    variables |= {"BLENDER_USER_RESOURCES": str(profile), "PART_CORE_PYTHON": sys.executable}
+    finished = subprocess.run(
+        [*prefix, BLENDER, *arguments],
+        env=inherited | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=PATIENCE,
+    )
+    print(finished.stdout)
+    return finished
+
+
+def script(profile, *arguments):
+    finished = blender(profile, "--background", "--python-exit-code", "1", *arguments)
+    assert finished.returncode == 0
+    return finished.stdout
+
+
+def batch(profile, *arguments):
+    return blender(profile, "--background", "--python", BATCH, "--", *arguments)
+
+
+@pytest.fixture(scope="module")
+def profile(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("profile")
+    addon = build_addon.build(folder)
+    assert blender(folder, "--command", "extension", "validate", addon).returncode == 0
+    blender(folder, "--command", "extension", "install-file", "-r", "user_default", "-e", addon)
+    no_splash = "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()"
+    script(folder, "--python-expr", no_splash)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def scene(profile, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scene é")
+    demo.write_inputs(folder)
+    code = (
+        "import bpy, pathlib, runpy;"
+        f"example = runpy.run_path({str(build_addon.ROOT / 'docs' / 'demo_blend.py')!r});"
+        f"example['import_scene'](pathlib.Path({str(folder)!r}));"
+        "example['frame_view']();"
+        f"bpy.ops.wm.save_as_mainfile(filepath={str(folder / 'scene.blend')!r})"
+    )
+    script(profile, "--python-expr", code)
+    return folder / "scene.blend"
+
+
+def test_the_batch_script_rebuilds_the_chair_and_caches_its_kernels(profile, scene, tmp_path):
+    output, before = tmp_path / "new" / "out.blend", scene.read_bytes()
+    finished = batch(
+        profile, scene, "--targets", "Chair", "--library", "Kit", "--output", output, "--seed", "1"
+    )
+    assert finished.returncode == 0
+    code = (
+        "import bpy, json;"
+        "print('MESHES', json.dumps([o.data.name for o in bpy.data.collections['Chair Assembly'].objects]))"
+    )
+    meshes = script(profile, output, "--python-expr", code).partition("MESHES")[2].splitlines()[0]
+    assert Counter(json.loads(meshes)) == TRUE_PARTS
+    assert scene.read_bytes() == before
+    kernels = {path.relative_to(profile).parts[:2] for path in profile.rglob("*.nbi")}
+    assert kernels == {("extensions", ".user")}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (("--targets", "Sofa"), 2, "has no object Sofa"),
+        (("--targets", "Chair", "--library", "Box"), 1, "Box: no such collection"),
+        (
+            ("--targets", "Chair", "--match", "exact", "--proposers", "geometric"),
+            1,
+            "rules out the proposers",
+        ),
+    ],
+)
+def test_the_batch_script_fails_with_a_status_and_no_output(
+    profile, scene, tmp_path, arguments, status, message
+):
+    finished = batch(profile, scene, *arguments, "--output", tmp_path / "out.blend")
+    assert finished.returncode == status
+    assert message in finished.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_batch_script_fails_without_the_add_on(scene, tmp_path):
+    finished = batch(tmp_path, scene, "--targets", "Chair", "--output", tmp_path / "out.blend")
+    assert finished.returncode == 1
+    assert "is not installed" in finished.stdout
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
+def test_the_button_cancel_escape_and_undo_work_in_a_window(profile, scene, tmp_path):
+    screen = ("xvfb-run", "-a", "-s", f"-screen 0 1280x800x24 -fbdir {tmp_path}")
+    window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1280", "800")
+    drive = Path(__file__).with_name("drive_window.py")
+    finished = blender(profile, *window, scene, "--python", drive, prefix=screen, SHOTS=str(tmp_path))
+    assert finished.returncode == 0
+    assert f"PASSED with {TRUE_PARTS.total()} instances" in finished.stdout
+    assert "Traceback" not in finished.stdout  # Blender only prints the errors of a panel's draw

@@ -1,0 +1,104 @@
+import json
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from part_core import protocol, worker
+from part_core.progress import silent
+from part_core.settings import Settings
+from part_core.shape import Shape
+
+WEDGE = Shape(
+    "wedge", [[0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 3]], [[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]]
+)
+JOB = protocol.Job(
+    tuple(Shape(f"at {x}", WEDGE.vertices + np.array([x, 0, 0]), WEDGE.faces) for x in (5, 9)),
+    (WEDGE,),
+    Settings(match="exact"),
+)
+PATIENCE = 300  # seconds; the first job may compile kernels
+
+
+def start(idle_seconds=PATIENCE):
+    code = f"from part_core.worker import main; main({idle_seconds})"
+    return subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, bufsize=0)
+
+
+@pytest.fixture(scope="module")
+def process():
+    with start() as started:
+        yield started
+
+
+def submit(process, folder, job=JOB):
+    protocol.write_job(folder, job)
+    process.stdin.write(protocol.Request("run", str(folder)).to_line())
+
+
+def wait_for(folder, wanted=lambda event: event.state != "running"):
+    deadline = time.monotonic() + PATIENCE
+    while not ((event := protocol.latest_event(folder)) and wanted(event)):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return event
+
+
+def offsets(folder):
+    return [p.matrix[0, 3] for target in range(2) for p in protocol.read_result(folder, target).placements]
+
+
+def test_each_target_gets_its_result_and_progress_is_reported(process, tmp_path):
+    submit(process, tmp_path)
+    assert wait_for(tmp_path).state == "done"
+    assert offsets(tmp_path) == pytest.approx([5, 9], abs=1e-4)
+    shares = [json.loads(line)["done"] for line in (tmp_path / protocol.EVENTS).read_text().splitlines()]
+    assert shares == sorted(shares)
+    assert any(0 < share < 1 for share in shares)
+
+
+def test_the_worker_outlives_refused_cancelled_and_withdrawn_jobs(process, tmp_path):
+    submit(process, tmp_path / "empty", replace(JOB, parts=()))
+    assert wait_for(tmp_path / "empty") == protocol.Event("refused", "the library is empty")
+
+    submit(process, tmp_path / "long", replace(JOB, targets=JOB.targets * 500))
+    wait_for(tmp_path / "long", lambda event: event.done > 0)
+    process.stdin.write(protocol.Request("cancel", str(tmp_path / "long")).to_line())
+    assert wait_for(tmp_path / "long").state == "cancelled"
+    assert not protocol.result_path(tmp_path / "long", 999).exists()
+
+    process.stdin.write(protocol.Request("run", str(tmp_path / "withdrawn")).to_line())
+    submit(process, tmp_path / "good")
+    assert wait_for(tmp_path / "good").state == "done"
+
+
+def test_the_worker_exits_in_mid_job_when_its_input_closes(tmp_path):
+    with start() as process:
+        submit(process, tmp_path, replace(JOB, targets=JOB.targets * 500))
+        wait_for(tmp_path, lambda event: event.done > 0)
+        process.stdin.close()
+        assert process.wait(30) == 0
+    assert protocol.latest_event(tmp_path).state == "running"
+
+
+def test_the_worker_exits_when_idle():
+    with start(idle_seconds=0.1) as process:
+        assert process.wait(PATIENCE) == 0
+
+
+def test_the_index_is_kept_until_the_library_changes():
+    runner = worker.Runner()
+    first = runner.index([WEDGE], silent)
+    assert runner.index([replace(WEDGE)], silent) is first
+    larger = runner.index([replace(WEDGE, vertices=2 * WEDGE.vertices)], silent)
+    assert larger.shapes[0].vertices.max() == 6
+    assert runner.index([replace(larger.shapes[0], name="renamed")], silent).shapes[0].name == "renamed"
+
+
+def test_replay_runs_a_job_folder_from_the_command_line(tmp_path):
+    protocol.write_job(tmp_path, JOB)
+    subprocess.run([sys.executable, "-m", "part_core", "replay", tmp_path], check=True, timeout=PATIENCE)
+    assert offsets(tmp_path) == pytest.approx([5, 9], abs=1e-4)
