@@ -1,0 +1,91 @@
+"""What candidates explain and what they cost. Both are shares of the target's surface."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from part_core.candidates import Candidates
+from part_core.part import SAMPLES
+from part_core.scene import Scene
+from part_core.selection import PERFECT, Problem, select
+
+INSTANCE_PRICE = 0.0008  # a placement must explain this much that nothing else does
+PART_PRICE = 0.0006  # and the first use of a part this much more
+AREA_PRICE = 0.05  # for each unit of a part's area: against overlaps and needless buried bulk
+MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
+TIGHT, LOOSE = 0.8, 3.0  # tolerances at which the two halves of a point's quality run out
+TIGHT_SHARE = 0.5
+TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
+RUNNERS_UP = 200  # candidates carried into the next round beside the chosen
+_STEPS = np.linspace(0, LOOSE, 256)
+_QUALITY = np.rint(
+    PERFECT * TIGHT_SHARE * np.maximum(1 - (_STEPS / TIGHT) ** 2, 0) ** 2
+    + PERFECT * (1 - TIGHT_SHARE) * (1 - (_STEPS / LOOSE) ** 2) ** 2
+).astype(np.uint8)
+
+
+def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
+    """For each part sample, how surely it stands in empty space, 0 to 1."""
+    return emptiness * np.clip((distance - scene.surface.field.slack) / scene.surface.tolerance, 0, 1)
+
+
+def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
+    return INSTANCE_PRICE + scene.shares(part) * (AREA_PRICE + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1))
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Judged candidates, the first `size` of which are chosen."""
+
+    pool: Candidates
+    quality: np.ndarray  # (C, E) uint8, for each evidence point
+    cost: np.ndarray  # (C,)
+    size: int = 0
+
+    @classmethod
+    def judge(cls, scene: Scene, candidates: Candidates) -> "Explanation":
+        tolerance = scene.surface.tolerance
+        reach = LOOSE * tolerance
+        distances = scene.kernels.cover(candidates.part, candidates.pose, scene.surface.count, reach, TWIST * tolerance)
+        distances *= 255.5 / reach
+        _, distance, _, emptiness = scene.kernels.probe(candidates.part, candidates.pose, SAMPLES)
+        return cls(candidates, _QUALITY[distances.astype(np.uint8)], costs(scene, candidates.part, distance, emptiness))
+
+    def reconsidered(self, scene: Scene, candidates: Candidates) -> "Explanation":
+        """The cheapest explanation by the candidates held so far and these."""
+        new = Explanation.judge(scene, candidates)
+        pool = Candidates.join([self.pool, new.pool])
+        quality, cost = np.concatenate([self.quality, new.quality]), np.concatenate([self.cost, new.cost])
+        whole = PERFECT * scene.surface.count
+        chosen, promise = select(Problem(quality, cost * whole, pool.part, PART_PRICE * whole), list(range(self.size)))
+        promise[chosen] = np.inf
+        keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
+        return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))
+
+    @property
+    def chosen(self) -> Candidates:
+        return self.pool[np.arange(self.size)]
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        """(E,) each evidence point's quality, 0 to 1."""
+        return self.quality[: self.size].max(0, initial=0) / np.float32(PERFECT)
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """(E,) the chosen candidate that explains each evidence point best, or -1."""
+        nothing = np.zeros((1, self.quality.shape[1]), np.uint8)
+        return (np.concatenate([nothing, self.quality[: self.size]]).argmax(0) - 1).astype(np.int32)
+
+    @property
+    def value(self) -> float:
+        kinds = len(set(self.pool.part[: self.size]))
+        return float(self.held.mean() - self.cost[: self.size].sum() - PART_PRICE * kinds)
+
+    @cached_property
+    def worth(self) -> np.ndarray:
+        """(E,) what a newcomer could earn at each point: the missing quality and the owner's cost."""
+        owned = np.bincount(self.owner + 1, minlength=self.size + 1)[1:] / len(self.owner)
+        rent = np.append(self.cost[: self.size] / np.maximum(owned, 1e-9), 0)
+        return np.minimum(1 - self.held + rent[self.owner], 1).astype(np.float32)

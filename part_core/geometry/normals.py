@@ -1,0 +1,105 @@
+"""Local directions on sampled surfaces. No normal's sign means anything."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from part_core.geometry.poses import frames, perpendicular, unit
+
+NEIGHBOURS = 12  # few, so that a thin board's two sides are mixed less often
+AXIS_PULL = 0.02  # lets the given axes decide where the neighbourhood is flat
+SNAP = np.cos(np.radians(7))  # a frame this close to the given axes is taken to mean them
+
+
+class Planes(NamedTuple):
+    normals: np.ndarray  # (N, 3)
+    flatness: np.ndarray  # (N,) trust in the normal, 0 to 1
+    spacing: np.ndarray  # (N,) side of the square of surface that each point stands for
+    noise: float  # standard deviation of the points across the surface
+
+
+def fit_planes(points: np.ndarray) -> Planes:
+    """A plane through the neighbours of each point of a cloud."""
+    count = min(NEIGHBOURS, len(points))
+    distance, near = cKDTree(points).query(points, list(range(1, count + 1)))
+    offsets = points[near] - points[near].mean(1, keepdims=True)
+    spread, axes = np.linalg.eigh((offsets.swapaxes(1, 2) @ offsets).astype(np.float64) / count)
+    thickness = np.sqrt(np.maximum(spread[:, 0], 0) / np.maximum(spread[:, 1], 1e-300))
+    # A neighbour on a flatter plane through this point knows better than a fit that straddles an edge.
+    height = np.abs(np.einsum("nki,nki->nk", points[near] - points[:, None], axes[near, :, 0]))
+    doubt = thickness[near] + 2 * height / np.maximum(distance[:, -1:], 1e-30)
+    best = doubt.argmin(1)
+    rows = np.arange(len(points))
+    return Planes(
+        axes[near[rows, best], :, 0].astype(points.dtype),
+        np.clip(1.2 - 3 * doubt[rows, best], 0, 1).astype(points.dtype),
+        (distance[:, -1] * np.sqrt(np.pi / count)).astype(points.dtype),
+        float(1.7 * np.sqrt(max(np.quantile(spread[:, 0], 0.15), 0))),  # the flattest fits read low
+    )
+
+
+def splat(points: np.ndarray) -> np.ndarray:
+    """Triangles (N, 3, 3) that stand in for the surface of a cloud, one of the right area a point."""
+    planes = fit_planes(points)
+    x = perpendicular(planes.normals)
+    y = np.cross(planes.normals, x)
+    size = 0.88 * np.clip(planes.spacing, 1e-3 * np.ptp(points, axis=0).max(), None)[:, None]
+    corners = [points + size * (np.cos(a) * x + np.sin(a) * y) for a in np.radians([0, 120, 240])]
+    return np.stack(corners, axis=1)
+
+
+def crease_frames(points: np.ndarray, normals: np.ndarray, around: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """A frame at each point: z is its normal, and x runs along or across the way the surface bends.
+
+    `around` holds the neighbours' normals, (N, K, 3). On flat ground x follows the columns of `axes`.
+    A part and its copy in a target get the same frames, up to quarter turns and a flip.
+    """
+    x = perpendicular(normals)
+    y = np.cross(normals, x)
+    tangent = np.stack([x, y], axis=-1)  # (N, 3, 2)
+
+    def fourfold(directions: np.ndarray) -> np.ndarray:
+        flat = directions @ tangent
+        return ((flat[..., 0] + 1j * flat[..., 1]) ** 4).mean(1)
+
+    angle = np.angle(fourfold(around) + AXIS_PULL * fourfold(axes.T))[:, None] / 4
+    return frames(points, np.cos(angle) * x + np.sin(angle) * y, normals).astype(np.float32)
+
+
+def snapped(poses: np.ndarray, axes: np.ndarray, limit: float = SNAP) -> np.ndarray:
+    """Each frame whose x and z are within `limit` (a cosine) of columns of `axes`, turned onto them."""
+    local = axes.T @ poses[..., :3]
+    rows = np.arange(len(poses))
+    ix = np.abs(local[:, :, 2]).argmax(1)
+    z = axes.T[ix] * np.sign(local[rows, ix, 2])[:, None]
+    across = np.abs(local[:, :, 0])
+    across[rows, ix] = -1
+    jx = across.argmax(1)
+    x = axes.T[jx] * np.where(local[rows, jx, 0] < 0, -1, 1)[:, None]
+    close = np.minimum(np.abs(local[rows, ix, 2]), across[rows, jx]) >= limit
+    return np.where(close[:, None, None], frames(poses[..., 3], x, z), poses).astype(np.float32)
+
+
+def dominant_directions(normals: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` directions that many of the normals share, the commonest first."""
+    alike = np.abs(normals @ normals.T) > np.cos(np.radians(4))
+    found = []
+    left = np.ones(len(normals), bool)
+    while left.any() and len(found) < count:
+        seed = (alike[:, left].sum(1) * left).argmax()
+        members = normals[alike[seed] | (np.arange(len(normals)) == seed)]
+        found.append(np.median(members * np.sign(members @ normals[seed])[:, None], axis=0))
+        left &= np.abs(normals @ normals[seed]) < np.cos(np.radians(15))
+        left[seed] = False
+    return unit(np.array(found))
+
+
+def dominant_axes(normals: np.ndarray) -> np.ndarray:
+    """The right-handed axes (columns) to which most of the normals are parallel or perpendicular."""
+    z = dominant_directions(normals, 6)
+    around = np.broadcast_to(normals, (len(z), *normals.shape))
+    options = crease_frames(np.zeros_like(z), z, around, np.zeros((3, 3), z.dtype))[..., :3]
+    cosines = np.abs(normals @ options)
+    support = (cosines.max(2) > 0.995).sum(1) + (cosines.min(2) < 0.05).sum(1)
+    return options[support.argmax()]

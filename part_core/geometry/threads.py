@@ -1,0 +1,31 @@
+"""Threads for compiled loops. They release the GIL, so a plain pool keeps every core busy."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+import numba
+import numpy as np
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # every usable core, unless that variable is set
+SLICES_PER_THREAD = 4  # evens out slices of unequal cost
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, "part-core")
+
+
+def threaded_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Like `map`, in order. `function` must not use the pool itself."""
+    return _pool().map(function, items)
+
+
+def in_slices(loop: Callable[..., None], count: int, *arguments: object) -> None:
+    """Run `loop(start, stop, *arguments)` over slices of `range(count)`; it writes to its arguments."""
+    edges = np.linspace(0, count, min(count, SLICES_PER_THREAD * THREADS) + 1).astype(np.int64)
+    list(threaded_map(lambda span: loop(*span, *arguments), pairwise(edges)))

@@ -1,0 +1,93 @@
+"""The hot loops' one interface, and the plain arrays that cross it. All lengths are float32."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+# Columns of Field.discs. `front` and `back` say how surely each side of the disc is empty space.
+POINT, NORMAL, RADIUS, FLATNESS, FRONT, BACK = 0, 3, 6, 7, 8, 9
+SHELL = 255  # in Field.emptiness: too near the surface for the grid to say; ask the disc
+FULL = 254  # in Field.emptiness: surely empty
+CLEARANCE_STEPS = 8  # of Field.clearance in one cell
+SCREEN_PROBES = 32  # part samples by which `match` judges a pose
+EARLY_PROBES = 8  # of these first ones at most one may stick out,
+MAX_MISSES = 3  # and of all at most this many
+SIZE_SLACK = np.float32(0.05)  # a rough pose errs by this share of the part's radius
+DAMPING = 0.004  # of a Gauss-Newton step; holds still what the surfaces leave free
+OUTSIDE_REACH = np.float32(3)  # a sample in empty space is pulled in from this many scales away
+COVER_REACH = np.float32(4)  # a target point further than this many scales pulls on nothing
+PROBE_WEIGHT = np.float32(0.25)  # of part-to-target against target-to-part, which is the exact one
+
+
+class Field(NamedTuple):
+    """A target as small discs on its surface, and grids that find them."""
+
+    discs: np.ndarray  # (N, 10); every prefix is an even sample
+    nearest: np.ndarray  # (X, Y, Z) int32, each node's nearest disc
+    emptiness: np.ndarray  # (X, Y, Z) uint8, 0 for buried or unseen up to FULL, or SHELL
+    clearance: np.ndarray  # (X, Y, Z) uint8, distance to the surface times emptiness
+    origin: np.ndarray  # (3,) of node (0, 0, 0)
+    cell: np.float32
+    area: np.float32
+    slack: np.float32  # distances to discs err by about this much
+
+
+class Parts(NamedTuple):
+    """A library's M parts, each in its canonical frame."""
+
+    samples: np.ndarray  # (M, S, 3); every prefix is well spread
+    normals: np.ndarray  # (M, S, 3)
+    area: np.ndarray  # (M,)
+    half: np.ndarray  # (M, 3) half sides of the box
+    triangles: np.ndarray  # (T, 13), see geometry.triangles
+    first_triangle: np.ndarray  # (M,) int64
+    grid: np.ndarray  # (G,) int32, each node's nearest triangle, counted from the part's first
+    first_node: np.ndarray  # (M,) int64
+    grid_shape: np.ndarray  # (M, 3) int32
+
+
+class Anchors(NamedTuple):
+    """Frames on parts."""
+
+    part: np.ndarray  # (A,) int32
+    pose: np.ndarray  # (A, 3, 4), part to frame
+
+
+class Sites(NamedTuple):
+    """Frames on the target, each to be tried with a run of anchors: site after anchor is a part's pose."""
+
+    pose: np.ndarray  # (S, 3, 4), frame to target
+    start: np.ndarray  # (S,) int64
+    stop: np.ndarray  # (S,) int64
+
+
+class Masks(NamedTuple):
+    """Which of the first discs pull on each of C poses: Eq. 10's segmentation."""
+
+    count: np.ndarray  # (C,) int64; only this many leading discs are looked at
+    label: np.ndarray  # (C,) int32; -1 accepts every disc
+    owner: np.ndarray  # (N,) int32, each disc's label
+
+
+class Kernels(Protocol):
+    """Bound to one Field and one Parts. `part` is (C,) int32 and `pose` is (C, 3, 4)."""
+
+    def match(
+        self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each site's `keep` best anchors, one a part, and their gains; both (S, keep), -1 and 0 for none.
+
+        A gain is the part's area that lies on the target, weighted by each disc's `worth`.
+        """
+
+    def fit(self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks) -> np.ndarray:
+        """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
+
+    def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
+        """For part samples: nearest disc, distance to it, agreement of normals, emptiness; all (C, probes)."""
+
+    def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
+        """(C, count) distances from the leading discs to each posed part, at most `reach`.
+
+        Normals that disagree add up to `twist`.
+        """

@@ -1,0 +1,79 @@
+"""Nearest-surface look-ups for one point, from which the compiled kernels are built."""
+
+import numpy as np
+
+from part_core.geometry import triangles
+from part_core.geometry.compiled import inlined
+from part_core.geometry.vectors import HALF, ONE, ZERO, Vector, add, dot, length, load, scaled, sub
+from part_core.kernels.interface import BACK, FLATNESS, FRONT, FULL, NORMAL, POINT, RADIUS, SHELL, Field, Parts
+
+TINY = np.float32(1e-4)  # share of a length below which an offset has no direction of its own
+
+
+@inlined
+def node_of(field: Field, point: Vector) -> tuple[np.uint32, np.uint32, np.uint32]:
+    """The nearest node. The grid's outermost nodes lie well clear of the target."""
+    nx, ny, nz = field.nearest.shape
+    at = scaled(sub(point, (field.origin[0], field.origin[1], field.origin[2])), ONE / field.cell)
+    return (
+        np.uint32(min(max(at[0] + HALF, ZERO), np.float32(nx - 1))),
+        np.uint32(min(max(at[1] + HALF, ZERO), np.float32(ny - 1))),
+        np.uint32(min(max(at[2] + HALF, ZERO), np.float32(nz - 1))),
+    )
+
+
+@inlined
+def agreement(field: Field, disc: int, normal: Vector) -> float:
+    """1 for parallel normals or an untrusted one, 0 from 45 degrees."""
+    cosine = dot(normal, load(field.discs, disc, NORMAL))
+    return ONE - field.discs[disc, FLATNESS] * min(np.float32(2) * (ONE - cosine * cosine), ONE)
+
+
+@inlined
+def to_target(field: Field, point: Vector) -> tuple[int, float, Vector, float]:
+    """The nearest disc, the distance to it, the direction away from it, and the emptiness at `point`."""
+    node = node_of(field, point)
+    disc = field.nearest[node]
+    normal = load(field.discs, disc, NORMAL)
+    offset = sub(point, load(field.discs, disc, POINT))
+    height = dot(offset, normal)
+    sideways = sub(offset, scaled(normal, height))
+    reach, radius = length(sideways), field.discs[disc, RADIUS]
+    distance, direction = abs(height), normal if height >= 0 else scaled(normal, -ONE)
+    if reach > radius * (ONE + TINY):
+        offset = add(scaled(normal, height), scaled(sideways, ONE - radius / reach))
+        distance = length(offset)
+        direction = scaled(offset, ONE / distance)
+    emptiness = np.float32(field.emptiness[node]) / np.float32(FULL)
+    if field.emptiness[node] == SHELL:
+        emptiness = field.discs[disc, FRONT] if height >= 0 else field.discs[disc, BACK]
+    return disc, distance, direction, emptiness
+
+
+@inlined
+def _cell(parts: Parts, part: int, axis: int, value: float) -> int:
+    half, last = parts.half[part, axis], parts.grid_shape[part, axis] - 1
+    return int(min(max((value + half) / (half + half) * np.float32(last), ZERO), np.float32(last - 1)))
+
+
+@inlined
+def to_part(parts: Parts, part: int, point: Vector) -> tuple[Vector, Vector]:
+    """`point` less the nearest point of a part, and the normal there, all in the part's frame."""
+    ny, nz = parts.grid_shape[part, 1], parts.grid_shape[part, 2]
+    i, j, k = _cell(parts, part, 0, point[0]), _cell(parts, part, 1, point[1]), _cell(parts, part, 2, point[2])
+    node = parts.first_node[part] + (i * ny + j) * nz + k
+    best, offset, smallest, last, before = 0, point, np.float32(np.inf), -1, -1
+    for corner in range(8):
+        face = parts.first_triangle[part] + parts.grid[node + ((corner >> 2) * ny + (corner >> 1 & 1)) * nz + (corner & 1)]
+        if face != last and face != before:
+            before, last = last, face
+            other = triangles.offset_from(parts.triangles, face, point)
+            if dot(other, other) < smallest:
+                best, offset, smallest = face, other, dot(other, other)
+    return triangles.loosened(parts.triangles, best, offset), load(parts.triangles, best, triangles.NORMAL)
+
+
+@inlined
+def near_box(parts: Parts, part: int, point: Vector, reach: float) -> bool:
+    half = load(parts.half, part, 0)
+    return (abs(point[0]) < half[0] + reach) & (abs(point[1]) < half[1] + reach) & (abs(point[2]) < half[2] + reach)

@@ -1,0 +1,90 @@
+"""A library's index: built once, shared by every target, and cached on disk part by part."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from part_core import cache
+from part_core.errors import InputError
+from part_core.geometry import poses
+from part_core.geometry.boxes import Box
+from part_core.geometry.pairs import pair_frames
+from part_core.geometry.threads import threaded_map
+from part_core.kernels.interface import Anchors, Parts
+from part_core.part import VERSION, Part
+from part_core.progress import Progress, silent
+from part_core.shape import Shape
+
+PAIR_SAMPLES = 80  # leading samples of a part, all of whose pairs are tabled
+SPINS = poses.TURNS[np.abs(poses.TURNS[:, 2, 2]) == 1]  # the 8 turns that keep or flip z
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    shapes: tuple[Shape, ...]
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def index(cls, parts: Sequence[Shape], progress: Progress = silent) -> "Library":
+        if not parts:
+            raise InputError("the library is empty")
+        name, count = Counter(shape.name for shape in parts).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"{name}: {count} parts of the library have this name")
+        analysed: list[Part] = []
+        for part in threaded_map(_analysed, parts):
+            analysed.append(part)
+            progress("Indexing the library", len(analysed) / len(parts))
+        return cls(tuple(parts), tuple(analysed))
+
+    @cached_property
+    def table(self) -> Parts:
+        def starts(sizes: list[int]) -> np.ndarray:
+            return np.cumsum([0, *sizes[:-1]], dtype=np.int64)
+
+        return Parts(
+            samples=np.stack([part.samples for part in self.parts]),
+            normals=np.stack([part.normals for part in self.parts]),
+            area=np.concatenate([part.area for part in self.parts]),
+            half=np.stack([part.half for part in self.parts]),
+            triangles=np.concatenate([part.triangles for part in self.parts]),
+            first_triangle=starts([len(part.triangles) for part in self.parts]),
+            grid=np.concatenate([part.grid.ravel() for part in self.parts]),
+            first_node=starts([part.grid.size for part in self.parts]),
+            grid_shape=np.array([part.grid.shape for part in self.parts], np.int32),
+        )
+
+    @cached_property
+    def crease_anchors(self) -> Anchors:
+        """Every crease frame under the 8 spins, ordered so that any run holds all parts alike."""
+        inverse = poses.invert(np.stack([part.frames for part in self.parts], axis=1))  # (F, M, 3, 4)
+        pose = (SPINS[:, None] @ inverse[:, None]).reshape(-1, 3, 4)
+        return Anchors(np.resize(np.arange(len(self.parts), dtype=np.int32), len(pose)), pose)
+
+    @cached_property
+    def corner_anchors(self) -> Anchors:
+        """The 24 corner frames of every part's box."""
+        frames = np.concatenate([Box(np.eye(3, 4), part.half).corner_frames() for part in self.parts])
+        part = np.repeat(np.arange(len(self.parts), dtype=np.int32), len(poses.TURNS))
+        return Anchors(part, poses.invert(frames).astype(np.float32))
+
+    @cached_property
+    def pair_anchors(self) -> tuple[np.ndarray, Anchors]:
+        """Sorted keys of point pairs, and their frames."""
+        first, second = (np.ascontiguousarray(index) for index in np.triu_indices(PAIR_SAMPLES, 1))
+        frames, keys = zip(*(pair_frames(p.samples, p.normals, first, second) for p in self.parts), strict=True)
+        part = np.repeat(np.arange(len(self.parts), dtype=np.int32), [len(key) for key in keys])
+        order = np.argsort(np.concatenate(keys), kind="stable")
+        pose = np.concatenate([poses.invert(frame) for frame in frames])
+        return np.concatenate(keys)[order], Anchors(part[order], pose[order])
+
+
+def _analysed(shape: Shape) -> Part:
+    content = hashlib.sha256(f"{VERSION} {len(shape.vertices)}".encode())
+    content.update(shape.vertices.data)
+    content.update(shape.faces.tobytes())
+    return Part(**cache.cached(f"parts/{content.hexdigest()}", lambda: vars(Part.analyse(shape))))

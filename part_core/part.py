@@ -1,0 +1,71 @@
+"""Everything about one part that does not depend on the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from part_core.geometry import poses, triangles
+from part_core.geometry.boxes import box_along, oriented_box
+from part_core.geometry.normals import crease_frames, dominant_directions, snapped, splat
+from part_core.geometry.sampling import area_vectors, farthest_points, sample_triangles
+from part_core.shape import Shape
+
+VERSION = 1  # of what `Part.analyse` computes; it is part of the cache's key
+DENSE = 4096  # samples that seed the triangle grid
+SAMPLES = 256
+FRAMES = 64  # leading samples that get a crease frame
+MAX_CLOUD_POINTS = 5000
+MIN_THICKNESS = 1e-3  # of the longest side; gives a flat part a box
+
+
+@dataclass(frozen=True)
+class Part:
+    """In the canonical frame: centred in the minimum oriented box, longest side along x, at true size."""
+
+    to_file: np.ndarray  # (3, 4) float64, canonical frame to the part's own coordinates
+    half: np.ndarray  # (3,) half sides of the box
+    area: np.ndarray  # (1,)
+    samples: np.ndarray  # (SAMPLES, 3); every prefix is well spread
+    normals: np.ndarray  # (SAMPLES, 3)
+    frames: np.ndarray  # (FRAMES, 3, 4)
+    triangles: np.ndarray  # (T, 13), packed
+    grid: np.ndarray  # (X, Y, Z) int32, each node's nearest triangle
+
+    @classmethod
+    def analyse(cls, shape: Shape) -> "Part":
+        rng = np.random.default_rng(0)
+        corners = _surface_of(shape, rng)
+        dense, normals, faces, area = sample_triangles(corners, DENSE, rng)
+        spread = farthest_points(dense[: DENSE // 2].astype(np.float32), SAMPLES)
+        vertices = corners.reshape(-1, 3)
+        outline = vertices if len(vertices) <= 2 * SAMPLES else dense[spread]
+        box = box_along(vertices, oriented_box(outline, dominant_directions(normals[:128], 5)).pose[:, :3])
+        half = np.maximum(box.half, MIN_THICKNESS * box.half[0]).astype(np.float32)
+
+        to_canonical = poses.invert(box.pose)
+        dense = poses.apply(to_canonical, dense).astype(np.float32)
+        normals = (normals @ box.pose[:, :3]).astype(np.float32)
+        nodes = triangles.grid_shape(half)
+        packed = triangles.pack(poses.apply(to_canonical, corners), 2 * half / (nodes - 1))
+        grid = triangles.nearest_triangle_grid(packed, half, nodes, dense, faces)
+        used, grid = np.unique(grid, return_inverse=True)
+
+        samples, normals = dense[spread], normals[spread]
+        around = normals[cKDTree(samples).query(samples[:FRAMES], 16)[1]]
+        axes = np.eye(3, dtype=np.float32)
+        frames = snapped(crease_frames(samples[:FRAMES], normals[:FRAMES], around, axes), axes)
+        grid = grid.reshape(nodes).astype(np.int32)
+        return cls(box.pose, half, np.array([area], np.float32), samples, normals, frames, packed[used], grid)
+
+
+def _surface_of(shape: Shape, rng: np.random.Generator) -> np.ndarray:
+    """Triangles (T, 3, 3) without slivers, a doubled face counted once."""
+    if shape.is_cloud:
+        return splat(rng.permutation(np.unique(shape.vertices, axis=0))[:MAX_CLOUD_POINTS])
+    corners = shape.triangles()
+    areas = np.linalg.norm(area_vectors(corners), axis=1)
+    corners = corners[areas > 1e-7 * areas.max()]
+    low, size = corners.min((0, 1)), np.ptp(corners, axis=(0, 1)).max()
+    centres = np.rint((corners.mean(1) - low) / size * 2**16).astype(np.int64)
+    return corners[np.unique(centres @ [2**34, 2**17, 1], return_index=True)[1]]

@@ -1,0 +1,1 @@
+"""Ways of suggesting parts and poses. Each returns Candidates."""

@@ -1,0 +1,126 @@
+"""Copies of a part's own triangles, found in a joined mesh without looking at its islands.
+
+A rare, fat triangle of the part is matched by edge lengths. Each match is a pose, which is refitted on
+ever more of the part's triangles and stands only if all of them are in the target. Larger parts claim
+their triangles first, so a part is never mistaken for a smaller one that it contains.
+"""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from part_core.candidates import Candidates
+from part_core.geometry import poses
+from part_core.geometry.sampling import area_vectors
+from part_core.library import Library
+from part_core.progress import Progress
+from part_core.shape import Shape
+
+ROUNDING = 4e-7  # of the largest coordinate: what float32 loses over an export or two
+PRECISION = 2e-4  # of a part's half length: how far a copy's vertex may stray besides
+ANCHOR_CHOICES = 24
+STAGE_GROWTH = 6  # each stage confirms this many times the triangles of the one before
+BATCH = 500_000  # posed triangles held at once
+ORDERS = np.array(list(permutations(range(3))))
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
+    found: Candidates  # float64 poses, to the target's own coordinates
+    left: np.ndarray  # (F,) bool, the target's faces that no copy explains
+
+
+@dataclass(frozen=True, eq=False)
+class _Target:
+    triangles: np.ndarray  # (F, 3, 3)
+    by_sides: cKDTree
+    by_centre: cKDTree
+    rounding: float
+    left: np.ndarray  # (F,) bool; claimed faces are struck off
+
+
+def propose(target: Shape, library: Library, progress: Progress) -> Copies:
+    triangles = target.triangles()
+    trees = (cKDTree(keys, balanced_tree=False, compact_nodes=False) for keys in (_sides(triangles), triangles.mean(1)))
+    rounding = ROUNDING * float(np.abs(triangles).max())
+    mesh = _Target(triangles, *trees, rounding, np.ones(len(triangles), bool))
+    found = [Candidates.none()]
+    meshes = [index for index, shape in enumerate(library.shapes) if not shape.is_cloud]
+    for done, index in enumerate(sorted(meshes, key=lambda i: (-len(library.shapes[i].faces), -library.parts[i].area[0]))):
+        progress("Finding exact copies", done / len(meshes))
+        part = library.parts[index]
+        own = poses.apply(poses.invert(part.to_file), library.shapes[index].triangles())
+        pose = _copies(mesh, own, rounding + PRECISION * float(part.half[0]))
+        found.append(Candidates(np.full(len(pose), index, np.int32), pose, np.full(len(pose), "exact")))
+    return Copies(Candidates.join(found), mesh.left)
+
+
+def _sides(triangles: np.ndarray) -> np.ndarray:
+    return np.sort(np.linalg.norm(triangles - np.roll(triangles, 1, axis=1), axis=2), axis=1)
+
+
+def _copies(mesh: _Target, own: np.ndarray, slack: float) -> np.ndarray:
+    """Poses of the triangles `own` among the unclaimed ones, which they then claim."""
+    sides = _sides(own)
+    heights = 2 * np.linalg.norm(area_vectors(own), axis=1) / np.maximum(sides[:, 2], 1e-300)
+    real = heights > min(2 * slack, heights.max() / 2)  # exporters drop or collapse the rest
+    fat = np.flatnonzero(heights >= 0.3 * heights.max())
+    choices = fat[np.linspace(0, len(fat) - 1, min(len(fat), ANCHOR_CHOICES)).astype(int)]
+    counts = mesh.by_sides.query_ball_point(sides[choices], 2 * slack, p=np.inf, return_length=True)
+    if not counts.min():
+        return np.zeros((0, 3, 4))
+    anchor = choices[(counts / heights[choices]).argmin()]
+    matches = np.sort(mesh.by_sides.query_ball_point(sides[anchor], 2 * slack, p=np.inf))
+    partners = mesh.triangles[matches[mesh.left[matches]]][:, ORDERS].reshape(-1, 3, 3)
+    pose = poses.align(own[anchor], partners)
+    pose = pose[np.abs(poses.apply(pose, own[anchor]) - partners).max((1, 2), initial=0) <= 2 * slack]
+
+    pose = _confirmed(mesh, own[real], own[anchor], heights[anchor], pose, slack)
+    turn = np.trace(pose[:, :, :3], axis1=1, axis2=2)
+    return np.array([p for p in pose[np.argsort(-turn, kind="stable")] if _claim(mesh, own, real, p, slack)]).reshape(-1, 3, 4)
+
+
+def _confirmed(mesh: _Target, own: np.ndarray, anchor: np.ndarray, lever: float, pose: np.ndarray, slack: float) -> np.ndarray:
+    """The poses under which the target has all of `own`, refitted on them."""
+    centres = own.mean(1)
+    order = np.random.default_rng(0).permutation(len(own))
+    reach = 3 * slack * (1 + np.linalg.norm(centres - anchor.mean(0), axis=1).max() / lever)
+    fixed = poses.apply(pose, anchor)  # holds the fit where the centres alone would not
+    count = 1
+    while len(pose) and count < len(own):
+        count *= STAGE_GROWTH
+        some, kept = centres[order[:count]], []
+        for batch in np.array_split(np.arange(len(pose)), 1 + len(pose) * len(some) // BATCH):
+            distance, face = mesh.by_centre.query(poses.apply(pose[batch], some), distance_upper_bound=reach)
+            good = np.isfinite(distance).all(1)
+            partners = np.concatenate([fixed[batch[good]], mesh.by_centre.data[face[good]]], axis=1)
+            pose[batch[good]] = poses.align(np.concatenate([anchor, some]), partners)
+            kept.append(batch[good])
+        pose, fixed = pose[np.concatenate(kept)], fixed[np.concatenate(kept)]
+    return pose
+
+
+def _claim(mesh: _Target, own: np.ndarray, real: np.ndarray, pose: np.ndarray, slack: float) -> bool:
+    """Strike off one unclaimed face for each triangle of the copy, if the real ones all have one."""
+    placed = poses.apply(pose, own)
+    reach = 3 * slack
+    for some in (np.flatnonzero(real)[:1], np.arange(len(own))):  # most poses repeat a claimed copy
+        near = mesh.by_centre.query_ball_point(placed[some].mean(1), reach, return_sorted=True)
+        mine = np.repeat(some, [len(faces) for faces in near])
+        theirs = np.concatenate(near).astype(np.int64)
+        gaps = np.abs(mesh.triangles[theirs][:, ORDERS] - placed[mine, None]).max((2, 3), initial=0).min(1)
+        alike = mesh.left[theirs] & (gaps <= reach)
+        if not np.isin(some[real[some]], mine[alike]).all():
+            return False
+    # A doubled face takes two, and where copies touch face to face each takes its own.
+    taken: dict[int, int] = {}
+    claimed: set[int] = set()
+    order = np.flatnonzero(alike)[np.argsort(gaps[alike], kind="stable")]
+    for triangle, face in zip(mine[order].tolist(), theirs[order].tolist(), strict=True):
+        if triangle not in taken and face not in claimed:
+            taken[triangle] = face
+            claimed.add(face)
+    mesh.left[list(claimed)] = False
+    return True

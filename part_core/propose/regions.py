@@ -1,0 +1,48 @@
+"""Sets of target points that might be one part: smooth patches, leftovers, masks and their unions."""
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from part_core.explanation import Explanation
+from part_core.surface import Surface
+
+MIN_POINTS = 8
+LINKS = 10  # nearest neighbours that count as adjacent
+UNEXPLAINED = 0.55  # quality below which a point is left over
+
+
+def patches(surface: Surface) -> list[np.ndarray]:
+    """Flat patches, and smoothly curved ones."""
+    near = surface.neighbours[:, :LINKS]
+    cosine = np.abs(np.einsum("ni,nki->nk", surface.normals, surface.normals[near]))
+    step = np.abs(np.einsum("ni,nki->nk", surface.normals, surface.points[near] - surface.points[:, None]))
+    flat = (cosine > np.cos(np.radians(6))) & (step < 0.4 * surface.tolerance)
+    smooth = (cosine > np.cos(np.radians(25))) & (step < surface.tolerance)
+    return _components(near, flat) + _components(near, smooth)
+
+
+def leftovers(surface: Surface, explanation: Explanation) -> list[np.ndarray]:
+    """Connected pieces of what is unexplained."""
+    near, left = surface.neighbours[:, :LINKS], explanation.held < UNEXPLAINED
+    return _components(near, left[:, None] & left[near])
+
+
+def masks_and_unions(surface: Surface, explanation: Explanation) -> list[np.ndarray]:
+    """Each chosen part's points and each leftover, alone and with each of their neighbours."""
+    label = np.where(explanation.held < UNEXPLAINED, -1, explanation.owner)
+    for index, region in enumerate(leftovers(surface, explanation)):
+        label[region] = explanation.size + index
+    near = label[surface.neighbours[:, :LINKS]]
+    own = np.broadcast_to(label[:, None], near.shape)
+    touching = (own >= 0) & (near >= own)
+    pairs = np.unique(own[touching].astype(np.int64) << 32 | near[touching])
+    regions = [np.flatnonzero((label == pair >> 32) | (label == pair & 0xFFFFFFFF)) for pair in pairs]
+    return [region for region in regions if len(region) >= MIN_POINTS]
+
+
+def _components(near: np.ndarray, linked: np.ndarray) -> list[np.ndarray]:
+    rows = np.nonzero(linked)[0]
+    graph = coo_matrix((np.ones(len(rows), bool), (rows, near[linked])), shape=(len(near), len(near)))
+    label = connected_components(graph, directed=False)[1]
+    return [np.flatnonzero(label == big) for big in np.flatnonzero(np.bincount(label) >= MIN_POINTS)]

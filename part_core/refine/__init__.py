@@ -1,0 +1,1 @@
+"""Solvers that move posed parts onto the target."""

@@ -1,0 +1,110 @@
+"""A target as the search sees it: samples, neighbours, and what is known of the space around them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from part_core.geometry import voxels
+from part_core.geometry.normals import dominant_axes, fit_planes
+from part_core.geometry.sampling import sample_triangles
+from part_core.kernels import interface
+from part_core.kernels.interface import Field
+from part_core.shape import Shape
+
+DISCS = 30_000
+EVIDENCE = 6000  # leading discs, by which explanations are compared
+NEIGHBOURS = 24
+CELLS_PER_RADIUS = 64
+MARGIN = 8  # cells around the target; more than a rough pose's error
+TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
+SURE_VIEWS = 4  # of 26, from which a node must be seen to be surely empty
+SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Lengths are the target's own, measured from `centre`."""
+
+    centre: np.ndarray  # (3,) float64
+    radius: float
+    tolerance: float
+    field: Field
+    neighbours: np.ndarray  # (E, K) nearest evidence points of each evidence point, itself first
+    proxy: np.ndarray  # (N,) the evidence point that stands for each disc
+    axes: np.ndarray  # (3, 3) columns along which most of the shape runs
+
+    @classmethod
+    def sample(cls, shape: Shape, tolerance: float, rng: np.random.Generator) -> "Surface":
+        """A `tolerance` of 0 is derived from the shape's size and noise."""
+        vertices = shape.vertices if shape.is_cloud else shape.vertices[np.bincount(shape.faces.ravel()).nonzero()]
+        centre = (vertices.min(0) + vertices.max(0)) / 2
+        radius = float(np.linalg.norm(vertices - centre, axis=1).max())
+        local = (shape.vertices - centre).astype(np.float32)
+        cell = radius / CELLS_PER_RADIUS
+        if shape.is_cloud:
+            discs, area, noise = _cloud_discs(local, cell, rng)
+        else:
+            discs, area, noise = _mesh_discs(local[shape.faces], cell, rng)
+        slack = 0.3 * cell + noise + (0.2 * np.sqrt(area / len(discs)) if shape.is_cloud else 0)
+        field = _field(discs, cell, area, slack)
+
+        points = discs[:, interface.POINT : interface.POINT + 3]
+        tree = cKDTree(points[:EVIDENCE])
+        neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=-1)[1]
+        flattest = np.argsort(-discs[:1000, interface.FLATNESS], kind="stable")[:500]
+        axes = dominant_axes(discs[flattest, interface.NORMAL : interface.NORMAL + 3])
+        tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
+        return cls(centre, radius, tolerance, field, neighbours, tree.query(points, workers=-1)[1], axes)
+
+    @property
+    def count(self) -> int:
+        """The number of evidence points."""
+        return len(self.neighbours)
+
+    @property
+    def points(self) -> np.ndarray:
+        return self.field.discs[: self.count, interface.POINT : interface.POINT + 3]
+
+    @property
+    def normals(self) -> np.ndarray:
+        return self.field.discs[: self.count, interface.NORMAL : interface.NORMAL + 3]
+
+
+def _discs(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
+    return np.column_stack([points, normals, radii, flatness, np.zeros((len(points), 2))]).astype(np.float32)
+
+
+def _mesh_discs(triangles: np.ndarray, cell: float, rng: np.random.Generator) -> tuple[np.ndarray, float, float]:
+    points, normals, _, area = sample_triangles(triangles, DISCS, rng)
+    radii = np.full(DISCS, 0.6 * np.sqrt(area / DISCS) + 0.5 * cell)
+    return _discs(points, normals, radii, np.ones(DISCS)), area, 0.0
+
+
+def _cloud_discs(points: np.ndarray, cell: float, rng: np.random.Generator) -> tuple[np.ndarray, float, float]:
+    points = np.unique(points[rng.permutation(len(points))[:DISCS]], axis=0)
+    points = points[rng.permutation(len(points))]
+    planes = fit_planes(points)
+    keep = planes.spacing <= 3 * np.median(planes.spacing)  # the rest are strays
+    spacing = float(np.sqrt(np.mean(planes.spacing[keep] ** 2)))
+    radii = (0.4 + 0.6 * planes.flatness) * spacing + 0.3 * cell
+    return _discs(points, planes.normals, radii, planes.flatness)[keep], spacing**2 * keep.sum(), planes.noise
+
+
+def _field(discs: np.ndarray, cell: float, area: float, slack: float) -> Field:
+    points, normals = discs[:, :3], np.ascontiguousarray(discs[:, interface.NORMAL : interface.NORMAL + 3])
+    origin = points.min(0) - np.float32(MARGIN * cell)
+    at = (points - origin) / np.float32(cell)
+    nearest = voxels.nearest_sample_grid(at, np.ceil(at.max(0)).astype(np.int64) + MARGIN + 1)
+    distance = voxels.disc_distances(nearest, at, normals, discs[:, interface.RADIUS] / np.float32(cell))
+    clear = distance > SHELL_WIDTH
+    empty = np.minimum(voxels.count_views(clear, voxels.VIEWS), SURE_VIEWS) * np.float32(1 / SURE_VIEWS)
+    for column, way in ((interface.FRONT, 1), (interface.BACK, -1)):
+        nodes = np.rint(at + way * np.array([1.3, 2.2])[:, None, None] * normals).astype(np.int64)
+        discs[:, column] = empty[tuple(nodes.T)].max(1)
+    emptiness = (empty * interface.FULL).astype(np.uint8)
+    emptiness[~clear] = interface.SHELL
+    clearance = np.minimum(distance * empty * interface.CLEARANCE_STEPS, 255).astype(np.uint8)
+    for axis in range(3):  # look-ups clamp to the outermost nodes, which so stand for all space beyond
+        clearance.swapaxes(0, axis)[[0, -1]] = 255
+    return Field(discs, nearest, emptiness, clearance, origin, np.float32(cell), np.float32(area), np.float32(slack))
