@@ -1,6 +1,6 @@
 """`python -m part_core`, the same as `part-core`."""
 
-from .cli import main
+from part_core.cli import main
 
 if __name__ == "__main__":
     main()

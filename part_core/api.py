@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from .assembly import Assembly
-from .progress import Progress, silent
-from .settings import Settings
-from .shape import Shape
+from part_core.assembly import Assembly
+from part_core.progress import Progress, silent
+from part_core.settings import Settings
+from part_core.shape import Shape
 
 if TYPE_CHECKING:
-    from .library import Library
+    from part_core.library import Library
 
 _DEFAULTS = Settings()
 
@@ -22,9 +22,9 @@ def assemble(
     progress: Progress = silent,
 ) -> Assembly:
     """Rebuild `target` from the parts of `library`. Raises InputError for input that cannot be used."""
-    from . import pipeline
-    from .formats.read import read_parts, read_shape
-    from .library import Library
+    from part_core import pipeline
+    from part_core.formats.read import read_parts, read_shape
+    from part_core.library import Library
 
     if not isinstance(target, Shape):
         target = read_shape(target)

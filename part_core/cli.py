@@ -13,10 +13,10 @@ import rich.console
 import rich.progress
 import typer
 
-from .errors import InputError
-from .progress import Progress
-from .settings import Settings
-from .shape import Up
+from part_core.errors import InputError
+from part_core.progress import Progress
+from part_core.settings import Settings
+from part_core.shape import Up
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 EXPORTS = ("glb", "csv", "png")
@@ -103,7 +103,7 @@ def demo(
     settings: Settings,
 ) -> int:
     """Generate a one-piece chair and a kit with decoys, and rebuild the chair from the kit."""
-    from .demo import write_inputs
+    from part_core.demo import write_inputs
 
     chair, kit = write_inputs(out)
     return _assemble_all([chair], kit, out, EXPORTS, settings)
@@ -112,7 +112,7 @@ def demo(
 @app.command()
 def replay(folder: Annotated[Path, typer.Argument(help="A job folder written by the add-on")]) -> int:
     """Run a job of the Blender add-on again."""
-    from . import worker
+    from part_core import worker
 
     with _progress_bar(folder.name) as progress:
         worker.replay(folder, progress)
@@ -122,11 +122,11 @@ def replay(folder: Annotated[Path, typer.Argument(help="A job folder written by 
 def _assemble_all(
     targets: Sequence[Path], library_path: Path, out: Path, exports: Sequence[str], settings: Settings
 ) -> int:
-    from . import pipeline
-    from .formats.read import read_parts, read_shape
-    from .formats.tables import summary
-    from .formats.write import make_folder, result_paths, write_result
-    from .library import Library
+    from part_core import pipeline
+    from part_core.formats.read import read_parts, read_shape
+    from part_core.formats.tables import summary
+    from part_core.formats.write import make_folder, result_paths, write_result
+    from part_core.library import Library
 
     results = result_paths(targets, library_path, out, ("json", *exports))
     with _progress_bar("Library") as progress:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from trimesh.transformations import euler_matrix, translation_matrix
 
-from .solids import Sawn, Solid, Turned
+from part_core.demo.solids import Sawn, Solid, Turned
 
 SEAT_HEIGHT, SEAT_THICKNESS = 0.425, 0.036  # the height is that of its underside
 LEG_LENGTH, LEG_SPREAD, LEG_SPLAY = 0.437, 0.15, np.radians(9)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from trimesh import transform_points
 
-from .solids import Mesh, Solid
+from part_core.demo.solids import Mesh, Solid
 
 PROJECTION_STEPS = 2  # Newton steps; one is exact except near edges
 RELAXING_STEPS = 4  # moves a vertex by up to about a cell

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import trimesh
 
-from ..formats.polygons import triangulate
+from part_core.formats.polygons import triangulate
 
 LATHE_SECTIONS = 24  # keeps the mesh within 1% of the radius of the round solid
 

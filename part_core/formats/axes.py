@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..shape import Up
+from part_core.shape import Up
 
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 

@@ -9,10 +9,10 @@ from trimesh.exchange.gltf import export_glb
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
-from ..assembly import Assembly
-from ..shape import Shape, Up
-from .axes import rotation_between
-from .palette import Colour, part_colours
+from part_core.assembly import Assembly
+from part_core.formats.axes import rotation_between
+from part_core.formats.palette import Colour, part_colours
+from part_core.shape import Shape, Up
 
 
 def instanced_scene(assembly: Assembly, parts: Mapping[str, Shape], up: Up) -> bytes:

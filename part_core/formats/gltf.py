@@ -13,8 +13,8 @@ import numpy as np
 from trimesh.exchange.gltf import load_glb, load_gltf
 from trimesh.resolvers import FilePathResolver
 
-from ..errors import InputError
-from .piece import Piece
+from part_core.errors import InputError
+from part_core.formats.piece import Piece
 
 # These change the geometry, and trimesh would return it wrong without a word.
 UNREAD_EXTENSIONS = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .piece import Piece
-from .polygons import triangulate
+from part_core.formats.piece import Piece
+from part_core.formats.polygons import triangulate
 
 
 def parse(path: Path) -> list[Piece]:

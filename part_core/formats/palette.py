@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import cycle
 
-from ..assembly import Assembly
+from part_core.assembly import Assembly
 
 Colour = tuple[int, int, int]  # sRGB, 0 to 255
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..assembly import Assembly
-from ..shape import Shape
-from .palette import NEUTRAL, part_colours
-from .render import BACKGROUND, Item, render
-from .tables import summary
+from part_core.assembly import Assembly
+from part_core.formats.palette import NEUTRAL, part_colours
+from part_core.formats.render import BACKGROUND, Item, render
+from part_core.formats.tables import summary
+from part_core.shape import Shape
 
 PANEL, LEGEND, HEADER, PADDING, ROW = 680, 300, 76, 36, 32  # pixels
 LEGEND_ROWS = 18  # as many as fit beside a panel

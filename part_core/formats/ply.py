@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .piece import Piece
-from .polygons import Polygons, triangulate
+from part_core.formats.piece import Piece
+from part_core.formats.polygons import Polygons, triangulate
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 # The other type names of PLY are numpy's too.

@@ -3,30 +3,30 @@
 import os
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from ..shape import Shape, Up
-from . import gltf, obj, ply, stl
-from .piece import Piece
+from part_core.errors import InputError
+from part_core.formats.piece import Piece
+from part_core.shape import Shape, Up
 
 
 class _Format(NamedTuple):
-    parse: Callable[[Path], list[Piece]]
+    parser: str  # the module with its `parse`, imported on use since some load all of trimesh
     up: Up
 
 
 # Of files in a library that differ only in suffix, the first in this order is the part.
 FORMATS = {
-    ".glb": _Format(gltf.parse, "y"),
-    ".gltf": _Format(gltf.parse, "y"),
-    ".obj": _Format(obj.parse, "y"),
-    ".ply": _Format(ply.parse, "z"),
-    ".stl": _Format(stl.parse, "z"),
+    ".glb": _Format("gltf", "y"),
+    ".gltf": _Format("gltf", "y"),
+    ".obj": _Format("obj", "y"),
+    ".ply": _Format("ply", "z"),
+    ".stl": _Format("stl", "z"),
 }
 # numpy, json and trimesh share no error type: a damaged file surfaces as any of these.
 _PARSE_ERRORS = (
@@ -82,7 +82,8 @@ def _parse(path: Path) -> list[Piece]:
     """One or more pieces, none of them empty."""
     try:
         _check_file(path)
-        pieces = [piece for piece in FORMATS[path.suffix.lower()].parse(path) if len(piece.vertices)]
+        parser = import_module(f"part_core.formats.{FORMATS[path.suffix.lower()].parser}")
+        pieces = [piece for piece in parser.parse(path) if len(piece.vertices)]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except _PARSE_ERRORS as error:

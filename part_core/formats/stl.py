@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trimesh.exchange.stl import HeaderError, load_stl_ascii, load_stl_binary
 
-from .piece import Piece
+from part_core.formats.piece import Piece
 
 
 def parse(path: Path) -> list[Piece]:

@@ -5,7 +5,7 @@ import io
 from collections import defaultdict
 from statistics import fmean
 
-from ..assembly import Assembly
+from part_core.assembly import Assembly
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet evaluates a cell that starts so
 

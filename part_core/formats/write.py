@@ -6,13 +6,10 @@ import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from PIL.PngImagePlugin import PngInfo
-
-from ..assembly import Assembly
-from ..errors import InputError
-from ..shape import Shape
-from .glb import instanced_scene
-from .tables import parts_list
+from part_core.assembly import Assembly
+from part_core.errors import InputError
+from part_core.formats.tables import parts_list
+from part_core.shape import Shape
 
 # What tells an earlier result from a texture, a preview or a model of the same name.
 SIGNATURES = {
@@ -53,15 +50,20 @@ def make_folder(folder: Path) -> None:
 
 def write_result(path: Path, assembly: Assembly, target: Shape, parts: Mapping[str, Shape]) -> None:
     """Write the kind of file that the suffix of `path` names: json, glb, csv or png."""
+    # The slow imports are paid for only by the runs that export.
     match path.suffix:
         case ".json":
             data = assembly.to_json().encode()
         case ".glb":
+            from part_core.formats.glb import instanced_scene
+
             data = instanced_scene(assembly, parts, target.up)
         case ".csv":
             data = parts_list(assembly)
         case ".png":
-            from .picture import picture  # only runs that draw pay for loading the renderer
+            from PIL.PngImagePlugin import PngInfo
+
+            from part_core.formats.picture import picture
 
             stream, notes = io.BytesIO(), PngInfo()
             notes.add_text("Software", "part-core")
