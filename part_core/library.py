@@ -44,7 +44,7 @@ class Library:
     @cached_property
     def table(self) -> Parts:
         def starts(sizes: list[int]) -> np.ndarray:
-            return np.cumsum([0, *sizes[:-1]], dtype=np.int64)
+            return np.cumsum([0, *sizes], dtype=np.int64)
 
         return Parts(
             samples=np.stack([part.samples for part in self.parts]),
@@ -53,9 +53,8 @@ class Library:
             half=np.stack([part.half for part in self.parts]),
             triangles=np.concatenate([part.triangles for part in self.parts]),
             first_triangle=starts([len(part.triangles) for part in self.parts]),
-            grid=np.concatenate([part.grid.ravel() for part in self.parts]),
-            first_node=starts([part.grid.size for part in self.parts]),
-            grid_shape=np.array([part.grid.shape for part in self.parts], np.int32),
+            boxes=np.concatenate([part.boxes for part in self.parts]),
+            first_box=starts([len(part.boxes) for part in self.parts]),
         )
 
     @cached_property

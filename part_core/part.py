@@ -12,7 +12,7 @@ from part_core.geometry.sampling import area_vectors, farthest_points, sample_tr
 from part_core.shape import Shape
 
 VERSION = 1  # of what `Part.analyse` computes; it is part of the cache's key
-DENSE = 4096  # samples that seed the triangle grid
+DENSE = 2048  # random samples from which the spread ones are picked
 SAMPLES = 256
 FRAMES = 64  # leading samples that get a crease frame
 MAX_CLOUD_POINTS = 5000
@@ -29,15 +29,15 @@ class Part:
     samples: np.ndarray  # (SAMPLES, 3); every prefix is well spread
     normals: np.ndarray  # (SAMPLES, 3)
     frames: np.ndarray  # (FRAMES, 3, 4)
-    triangles: np.ndarray  # (T, 13), packed
-    grid: np.ndarray  # (X, Y, Z) int32, each node's nearest triangle
+    triangles: np.ndarray  # (T, 12) and
+    boxes: np.ndarray  # (B, 6): the tree of geometry.triangles
 
     @classmethod
     def analyse(cls, shape: Shape) -> "Part":
         rng = np.random.default_rng(0)
         corners = _surface_of(shape, rng)
-        dense, normals, faces, area = sample_triangles(corners, DENSE, rng)
-        spread = farthest_points(dense[: DENSE // 2].astype(np.float32), SAMPLES)
+        dense, normals, area = sample_triangles(corners, DENSE, rng)
+        spread = farthest_points(dense.astype(np.float32), SAMPLES)
         vertices = corners.reshape(-1, 3)
         outline = vertices if len(vertices) <= 2 * SAMPLES else dense[spread]
         box = box_along(vertices, oriented_box(outline, dominant_directions(normals[:128], 5)).pose[:, :3])
@@ -46,17 +46,13 @@ class Part:
         to_canonical = poses.invert(box.pose)
         dense = poses.apply(to_canonical, dense).astype(np.float32)
         normals = (normals @ box.pose[:, :3]).astype(np.float32)
-        nodes = triangles.grid_shape(half)
-        packed = triangles.pack(poses.apply(to_canonical, corners), 2 * half / (nodes - 1))
-        grid = triangles.nearest_triangle_grid(packed, half, nodes, dense, faces)
-        used, grid = np.unique(grid, return_inverse=True)
+        packed, boxes = triangles.build_tree(poses.apply(to_canonical, corners))
 
         samples, normals = dense[spread], normals[spread]
         around = normals[cKDTree(samples).query(samples[:FRAMES], 16)[1]]
         axes = np.eye(3, dtype=np.float32)
         frames = snapped(crease_frames(samples[:FRAMES], normals[:FRAMES], around, axes), axes)
-        grid = grid.reshape(nodes).astype(np.int32)
-        return cls(box.pose, half, np.array([area], np.float32), samples, normals, frames, packed[used], grid)
+        return cls(box.pose, half, np.array([area], np.float32), samples, normals, frames, packed, boxes)
 
 
 def _surface_of(shape: Shape, rng: np.random.Generator) -> np.ndarray:

@@ -76,7 +76,7 @@ def _discs(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness:
 
 
 def _mesh_discs(triangles: np.ndarray, cell: float, rng: np.random.Generator) -> tuple[np.ndarray, float, float]:
-    points, normals, _, area = sample_triangles(triangles, DISCS, rng)
+    points, normals, area = sample_triangles(triangles, DISCS, rng)
     radii = np.full(DISCS, 0.6 * np.sqrt(area / DISCS) + 0.5 * cell)
     return _discs(points, normals, radii, np.ones(DISCS)), area, 0.0
 

@@ -13,8 +13,8 @@ def area_vectors(triangles: np.ndarray) -> np.ndarray:
 
 def sample_triangles(
     triangles: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Points in random order, their normals, their triangles' indices, and the whole area.
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Points in random order, their normals, and the whole area.
 
     Stratified, so that every triangle gets its share to within one point.
     """
@@ -31,7 +31,7 @@ def sample_triangles(
     face = face[order]
     a, b, c = triangles[face].transpose(1, 0, 2)
     points = a + along * (b - a + across * (c - b))
-    return points.astype(triangles.dtype), unit(vectors[face]), face, float(running[-1])
+    return points.astype(triangles.dtype), unit(vectors[face]), float(running[-1])
 
 
 @compiled

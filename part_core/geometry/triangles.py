@@ -1,101 +1,124 @@
-"""The nearest point of a triangle soup, through a grid that remembers each node's nearest triangle."""
+"""The nearest point of a triangle soup, through a tree of bounding boxes.
+
+The tree is a complete binary heap: node 1 is the root, node n has children 2n and 2n + 1, and leaf l of
+L holds triangles l * T // L up to (l + 1) * T // L.
+"""
 
 import numpy as np
 
 from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.poses import unit
 from part_core.geometry.sampling import area_vectors
-from part_core.geometry.vectors import ONE, ZERO, Vector, add, dot, load, scaled, sub
+from part_core.geometry.vectors import ONE, ZERO, Vector, dot, load, scaled, sub
 
-NODES = 8000  # a grid's budget
-MAX_NODES_A_SIDE = 64
-# Columns of a packed triangle: a corner, its two edges, the normal, and the slack.
-CORNER, EDGE_B, EDGE_C, NORMAL, SLACK = 0, 3, 6, 9, 12
+LEAF_SIZE = 3  # triangles at most
+CORNER, EDGE_B, EDGE_C, NORMAL = 0, 3, 6, 9  # columns of a packed triangle
 
 
-def grid_shape(half: np.ndarray) -> np.ndarray:
-    """Nodes along each side of a box. Thin sides get finer cells, which keeps a board's faces apart."""
-    weight = np.sqrt(half / half.max())
-    return np.clip(np.rint(weight * (NODES / weight.prod()) ** (1 / 3)), 2, MAX_NODES_A_SIDE).astype(np.int32)
-
-
-def pack(triangles: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    """(T, 13) float32. Triangles smaller than a cell can hide from every node, so the slack lets
-    the ones that are found reach that far sideways."""
-    a, b, c = triangles.transpose(1, 0, 2)
-    vectors = area_vectors(triangles)
-    normals = unit(vectors)
-    sideways = np.sqrt(np.maximum((1 - normals**2) @ cell**2, 0))
-    width = np.sqrt(np.linalg.norm(vectors, axis=1))
-    slack = np.maximum(0.35 * sideways - width, 0)
-    return np.column_stack([a, b - a, c - a, normals, slack]).astype(np.float32)
+def build_tree(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Packed triangles (T, 12) in leaf order, and each node's low and high corner (2L, 6); float32."""
+    leaves = 1 << int(np.ceil(np.log2(max(len(triangles) / LEAF_SIZE, 1))))
+    bounds = np.hstack([triangles.min(1), triangles.max(1)]).astype(np.float32)
+    order, boxes = _split(bounds, leaves)
+    a, b, c = triangles[order].transpose(1, 0, 2)
+    return np.hstack([a, b - a, c - a, unit(area_vectors(triangles[order]))]).astype(np.float32), boxes
 
 
 @inlined
-def _on_segment(offset: Vector, edge: Vector) -> Vector:
+def _enclose(bounds: np.ndarray, members: np.ndarray, box: np.ndarray) -> float:
+    """Write the members' box, and return half its surface area."""
+    for axis in range(3):
+        box[axis], box[axis + 3] = np.inf, -np.inf
+        for member in members:
+            box[axis], box[axis + 3] = min(box[axis], bounds[member, axis]), max(box[axis + 3], bounds[member, axis + 3])
+    x, y, z = box[3] - box[0], box[4] - box[1], box[5] - box[2]
+    return x * y + y * z + z * x
+
+
+@compiled
+def _split(bounds: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray]:
+    """Halve every node along the axis that gives its children the least surface."""
+    count = len(bounds)
+    order, boxes = np.arange(count), np.zeros((2 * leaves, 6), np.float32)
+    _enclose(bounds, order, boxes[1])
+    width = 1
+    for node in range(1, leaves):
+        width = node if node == 2 * width else width
+        rank = node - width
+        start, stop = rank * count // width, (rank + 1) * count // width
+        middle = (2 * rank + 1) * count // (2 * width)
+        members, least = order[start:stop].copy(), np.inf
+        keys = np.empty(len(members), np.float32)
+        for axis in range(3):
+            for k in range(len(members)):
+                keys[k] = bounds[members[k], axis] + bounds[members[k], axis + 3]
+            ranks = np.argsort(keys, kind="mergesort")
+            for k in range(len(members)):
+                ranks[k] = members[ranks[k]]
+            area = _enclose(bounds, ranks[: middle - start], boxes[0]) + _enclose(bounds, ranks[middle - start :], boxes[0])
+            if area < least:
+                least = area
+                for k in range(len(members)):
+                    order[start + k] = ranks[k]
+        _enclose(bounds, order[start:middle], boxes[2 * node])
+        _enclose(bounds, order[middle:stop], boxes[2 * node + 1])
+    return order, boxes
+
+
+@inlined
+def _from_segment(offset: Vector, edge: Vector) -> Vector:
     return sub(offset, scaled(edge, min(max(dot(offset, edge) / dot(edge, edge), ZERO), ONE)))
 
 
 @inlined
-def offset_from(packed: np.ndarray, index: int, point: Vector) -> Vector:
-    """`point` less the nearest point of one packed triangle."""
-    offset = sub(point, load(packed, index, CORNER))
+def _from_triangle(packed: np.ndarray, index: int, offset: Vector, height: float) -> Vector:
+    """A point less the triangle's nearest point, given its offset from the corner and from the plane."""
     b, c = load(packed, index, EDGE_B), load(packed, index, EDGE_C)
-    normal = load(packed, index, NORMAL)
     bb, bc, cc, ob, oc = dot(b, b), dot(b, c), dot(c, c), dot(offset, b), dot(offset, c)
     u, v = cc * ob - bc * oc, bb * oc - bc * ob
-    if u >= 0 and v >= 0 and u + v < bb * cc - bc * bc:
-        return scaled(normal, dot(offset, normal))
-    best = _on_segment(offset, b)
-    other = _on_segment(offset, c)
+    if (u >= 0) & (v >= 0) & (u + v < bb * cc - bc * bc):
+        return scaled(load(packed, index, NORMAL), height)
+    best = _from_segment(offset, b)
+    other = _from_segment(offset, c)
     if dot(other, other) < dot(best, best):
         best = other
-    other = _on_segment(sub(offset, b), sub(c, b))
+    other = _from_segment(sub(offset, b), sub(c, b))
     return other if dot(other, other) < dot(best, best) else best
 
 
 @inlined
-def loosened(packed: np.ndarray, index: int, offset: Vector) -> Vector:
-    """An offset from a triangle with the triangle's slack taken off its sideways part."""
-    normal = load(packed, index, NORMAL)
-    across = scaled(normal, dot(offset, normal))
-    sideways = sub(offset, across)
-    reach, slack = np.sqrt(dot(sideways, sideways)), packed[index, SLACK]
-    return add(across, scaled(sideways, ONE - slack / reach)) if reach > slack else across
-
-
-@compiled
-def nearest_triangle_grid(
-    packed: np.ndarray, half: np.ndarray, shape: np.ndarray, seeds: np.ndarray, seed_faces: np.ndarray
-) -> np.ndarray:
-    """For nodes that span the box +-`half`, the nearest triangle: spread from samples by sweeps."""
-    nx, ny, nz = shape[0], shape[1], shape[2]
-    cell = (2 * half / (shape - 1)).astype(np.float32)
-    nearest = np.full(nx * ny * nz, -1, np.int32)
-    gap = np.full(nx * ny * nz, np.inf, np.float32)
-    where = np.empty((nx * ny * nz, 3), np.float32)
-    for node in range(len(where)):
-        where[node, 0] = node // (ny * nz) * cell[0] - half[0]
-        where[node, 1] = node // nz % ny * cell[1] - half[1]
-        where[node, 2] = node % nz * cell[2] - half[2]
-    for s in range(len(seeds)):
-        node = 0
-        for axis in range(3):
-            step = int((seeds[s, axis] + half[axis]) / cell[axis] + 0.5)
-            node = node * shape[axis] + min(max(step, 0), shape[axis] - 1)
-        _offer(packed, where, nearest, gap, node, seed_faces[s])
-    for sweep in range(4):
-        for k in range(len(where)):
-            node, way = (k, -1) if sweep % 2 == 0 else (len(where) - 1 - k, 1)
-            for stride in (1, np.int64(nz), np.int64(ny * nz)):
-                if 0 <= node + way * stride < len(where):
-                    _offer(packed, where, nearest, gap, node, nearest[node + way * stride])
-    return nearest
+def _box_gap(boxes: np.ndarray, node: int, point: Vector) -> float:
+    """Squared."""
+    node = np.uint64(node)
+    x = max(boxes[node, 0] - point[0], point[0] - boxes[node, 3], ZERO)
+    y = max(boxes[node, 1] - point[1], point[1] - boxes[node, 4], ZERO)
+    z = max(boxes[node, 2] - point[2], point[2] - boxes[node, 5], ZERO)
+    return x * x + y * y + z * z
 
 
 @inlined
-def _offer(packed: np.ndarray, where: np.ndarray, nearest: np.ndarray, gap: np.ndarray, node: int, face: int) -> None:
-    if face >= 0 and face != nearest[node]:
-        offset = offset_from(packed, face, load(where, node, 0))
-        if dot(offset, offset) < gap[node]:
-            nearest[node], gap[node] = face, dot(offset, offset)
+def nearest(packed: np.ndarray, boxes: np.ndarray, point: Vector, reach: float) -> tuple[int, Vector]:
+    """The nearest triangle within `reach`, or -1, and `point` less its nearest point."""
+    leaves = len(boxes) // 2
+    best, best_offset, least = -1, point, reach * reach
+    node, pending = 1, 0  # a bit for each level above, set where the other child is still to be seen
+    while True:
+        if node < leaves:
+            left, right = _box_gap(boxes, 2 * node, point), _box_gap(boxes, 2 * node + 1, point)
+            if min(left, right) < least:
+                node, pending = 2 * node + (right < left), 2 * pending + (max(left, right) < least)
+                continue
+        else:
+            first = np.uint32((node - leaves) * len(packed) // leaves)
+            for index in range(first, np.uint32((node - leaves + 1) * len(packed) // leaves)):
+                offset = sub(point, load(packed, index, CORNER))
+                height = dot(offset, load(packed, index, NORMAL))
+                if height * height < least:
+                    offset = _from_triangle(packed, index, offset, height)
+                    if dot(offset, offset) < least:
+                        best, best_offset, least = np.int64(index), offset, dot(offset, offset)
+        while pending and not (pending & 1 and _box_gap(boxes, node ^ 1, point) < least):
+            node, pending = node >> 1, pending >> 1
+        if not pending:
+            return best, best_offset
+        node, pending = node ^ 1, pending ^ 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from part_core.geometry import triangles
 from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.threads import in_slices
 from part_core.geometry.vectors import (
@@ -14,7 +15,7 @@ from part_core.kernels.interface import (
     CLEARANCE_STEPS, COVER_REACH, DAMPING, EARLY_PROBES, MAX_MISSES, OUTSIDE_REACH, POINT, PROBE_WEIGHT,
     SCREEN_PROBES, SIZE_SLACK, Anchors, Field, Masks, Parts, Sites,
 )
-from part_core.kernels.lookup import TINY, agreement, near_box, node_of, to_part, to_target
+from part_core.kernels.lookup import TINY, agreement, near_box, node_of, to_target, tree_of
 
 
 @dataclass(frozen=True)
@@ -158,13 +159,16 @@ def _pull_target(
     system: np.ndarray, field: Field, parts: Parts, part: int, pose: Pose, scale: float, masks: Masks, index: int
 ) -> None:
     """Target to part, within the pose's mask."""
+    packed, boxes = tree_of(parts, part)
     for disc in range(masks.count[index]):
         arm = sub(load(field.discs, disc, POINT), pose[3])
         local = turn_back(pose, arm)
         masked = masks.label[index] >= 0 and masks.label[index] != masks.owner[disc]
-        if near_box(parts, part, local, COVER_REACH * scale) and not masked:
-            offset, normal = to_part(parts, part, local)
-            distance = length(offset)
+        if masked or not near_box(parts, part, local, COVER_REACH * scale):
+            continue
+        face, offset = triangles.nearest(packed, boxes, local, COVER_REACH * scale)
+        if face >= 0:
+            distance, normal = length(offset), load(packed, face, triangles.NORMAL)
             direction = scaled(offset, ONE / distance) if distance > TINY * scale else normal
             weight = agreement(field, disc, turn(pose, normal)) * _robust(distance, scale) / np.float32(masks.count[index])
             _accumulate(system, scaled(arm, ONE / parts.half[part, 0]), turn(pose, direction), -distance, weight)
@@ -206,10 +210,13 @@ def _cover(
 ) -> None:
     for index in range(start, stop):
         pose = load_pose(poses, index)
+        packed, boxes = tree_of(parts, part[index])
         for disc in range(out.shape[1]):
             local = turn_back(pose, sub(load(field.discs, disc, POINT), pose[3]))
             distance = reach
             if near_box(parts, part[index], local, reach):
-                offset, normal = to_part(parts, part[index], local)
-                distance = length(offset) + twist * (ONE - agreement(field, disc, turn(pose, normal)))
+                face, offset = triangles.nearest(packed, boxes, local, reach)
+                if face >= 0:
+                    normal = turn(pose, load(packed, face, triangles.NORMAL))
+                    distance = length(offset) + twist * (ONE - agreement(field, disc, normal))
             out[index, disc] = min(distance, reach)

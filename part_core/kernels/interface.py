@@ -15,7 +15,7 @@ MAX_MISSES = 3  # and of all at most this many
 SIZE_SLACK = np.float32(0.05)  # a rough pose errs by this share of the part's radius
 DAMPING = 0.004  # of a Gauss-Newton step; holds still what the surfaces leave free
 OUTSIDE_REACH = np.float32(3)  # a sample in empty space is pulled in from this many scales away
-COVER_REACH = np.float32(4)  # a target point further than this many scales pulls on nothing
+COVER_REACH = np.float32(3)  # a target point further than this many scales pulls on nothing
 PROBE_WEIGHT = np.float32(0.25)  # of part-to-target against target-to-part, which is the exact one
 
 
@@ -39,11 +39,10 @@ class Parts(NamedTuple):
     normals: np.ndarray  # (M, S, 3)
     area: np.ndarray  # (M,)
     half: np.ndarray  # (M, 3) half sides of the box
-    triangles: np.ndarray  # (T, 13), see geometry.triangles
-    first_triangle: np.ndarray  # (M,) int64
-    grid: np.ndarray  # (G,) int32, each node's nearest triangle, counted from the part's first
-    first_node: np.ndarray  # (M,) int64
-    grid_shape: np.ndarray  # (M, 3) int32
+    triangles: np.ndarray  # (T, 12) of all parts; see geometry.triangles
+    first_triangle: np.ndarray  # (M + 1,) int64
+    boxes: np.ndarray  # (B, 6) of all parts' trees
+    first_box: np.ndarray  # (M + 1,) int64
 
 
 class Anchors(NamedTuple):

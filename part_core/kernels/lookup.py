@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from part_core.geometry import triangles
 from part_core.geometry.compiled import inlined
 from part_core.geometry.vectors import HALF, ONE, ZERO, Vector, add, dot, length, load, scaled, sub
 from part_core.kernels.interface import BACK, FLATNESS, FRONT, FULL, NORMAL, POINT, RADIUS, SHELL, Field, Parts
@@ -51,26 +50,10 @@ def to_target(field: Field, point: Vector) -> tuple[int, float, Vector, float]:
 
 
 @inlined
-def _cell(parts: Parts, part: int, axis: int, value: float) -> int:
-    half, last = parts.half[part, axis], parts.grid_shape[part, axis] - 1
-    return int(min(max((value + half) / (half + half) * np.float32(last), ZERO), np.float32(last - 1)))
-
-
-@inlined
-def to_part(parts: Parts, part: int, point: Vector) -> tuple[Vector, Vector]:
-    """`point` less the nearest point of a part, and the normal there, all in the part's frame."""
-    ny, nz = parts.grid_shape[part, 1], parts.grid_shape[part, 2]
-    i, j, k = _cell(parts, part, 0, point[0]), _cell(parts, part, 1, point[1]), _cell(parts, part, 2, point[2])
-    node = parts.first_node[part] + (i * ny + j) * nz + k
-    best, offset, smallest, last, before = 0, point, np.float32(np.inf), -1, -1
-    for corner in range(8):
-        face = parts.first_triangle[part] + parts.grid[node + ((corner >> 2) * ny + (corner >> 1 & 1)) * nz + (corner & 1)]
-        if face != last and face != before:
-            before, last = last, face
-            other = triangles.offset_from(parts.triangles, face, point)
-            if dot(other, other) < smallest:
-                best, offset, smallest = face, other, dot(other, other)
-    return triangles.loosened(parts.triangles, best, offset), load(parts.triangles, best, triangles.NORMAL)
+def tree_of(parts: Parts, part: int) -> tuple[np.ndarray, np.ndarray]:
+    """One part's packed triangles and boxes."""
+    packed = parts.triangles[parts.first_triangle[part] : parts.first_triangle[part + 1]]
+    return packed, parts.boxes[parts.first_box[part] : parts.first_box[part + 1]]
 
 
 @inlined
