@@ -15,7 +15,9 @@ Arrays = dict[str, np.ndarray]
 
 
 def folder() -> Path:
-    return Path(os.environ.get("PART_CORE_CACHE") or platformdirs.user_cache_dir("part-core", appauthor=False))
+    return Path(
+        os.environ.get("PART_CORE_CACHE") or platformdirs.user_cache_dir("part-core", appauthor=False)
+    )
 
 
 def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:

@@ -24,7 +24,12 @@ class Candidates:
 
     @classmethod
     def join(cls, groups: Sequence["Candidates"]) -> "Candidates":
-        return cls(*(np.concatenate([getattr(group, name) for group in groups]) for name in ("part", "pose", "origin")))
+        return cls(
+            *(
+                np.concatenate([getattr(group, name) for group in groups])
+                for name in ("part", "pose", "origin")
+            )
+        )
 
     def __len__(self) -> int:
         return len(self.part)

@@ -17,7 +17,7 @@ MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 TIGHT, LOOSE = 0.8, 3.0  # tolerances at which the two halves of a point's quality run out
 TIGHT_SHARE = 0.5
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
-RUNNERS_UP = 200  # candidates carried into the next round beside the chosen
+RUNNERS_UP = 120  # candidates carried into the next round beside the chosen
 _STEPS = np.linspace(0, LOOSE, 256)
 _QUALITY = np.rint(
     PERFECT * TIGHT_SHARE * np.maximum(1 - (_STEPS / TIGHT) ** 2, 0) ** 2
@@ -31,7 +31,9 @@ def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndar
 
 
 def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
-    return INSTANCE_PRICE + scene.shares(part) * (AREA_PRICE + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1))
+    return INSTANCE_PRICE + scene.shares(part) * (
+        AREA_PRICE + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,16 @@ class Explanation:
     def judge(cls, scene: Scene, candidates: Candidates) -> "Explanation":
         tolerance = scene.surface.tolerance
         reach = LOOSE * tolerance
-        distances = scene.kernels.cover(candidates.part, candidates.pose, scene.surface.count, reach, TWIST * tolerance)
+        distances = scene.kernels.cover(
+            candidates.part, candidates.pose, scene.surface.count, reach, TWIST * tolerance
+        )
         distances *= 255.5 / reach
         _, distance, _, emptiness = scene.kernels.probe(candidates.part, candidates.pose, SAMPLES)
-        return cls(candidates, _QUALITY[distances.astype(np.uint8)], costs(scene, candidates.part, distance, emptiness))
+        return cls(
+            candidates,
+            _QUALITY[distances.astype(np.uint8)],
+            costs(scene, candidates.part, distance, emptiness),
+        )
 
     def reconsidered(self, scene: Scene, candidates: Candidates) -> "Explanation":
         """The cheapest explanation by the candidates held so far and these."""
@@ -58,7 +66,9 @@ class Explanation:
         pool = Candidates.join([self.pool, new.pool])
         quality, cost = np.concatenate([self.quality, new.quality]), np.concatenate([self.cost, new.cost])
         whole = PERFECT * scene.surface.count
-        chosen, promise = select(Problem(quality, cost * whole, pool.part, PART_PRICE * whole), list(range(self.size)))
+        chosen, promise = select(
+            Problem(quality, cost * whole, pool.part, PART_PRICE * whole), list(range(self.size))
+        )
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
         return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))

@@ -11,7 +11,7 @@ import numpy as np
 from part_core import cache
 from part_core.errors import InputError
 from part_core.geometry import poses
-from part_core.geometry.boxes import Box
+from part_core.geometry.boxes import Boxes
 from part_core.geometry.pairs import pair_frames
 from part_core.geometry.threads import threaded_map
 from part_core.kernels.interface import Anchors, Parts
@@ -65,17 +65,20 @@ class Library:
         return Anchors(np.resize(np.arange(len(self.parts), dtype=np.int32), len(pose)), pose)
 
     @cached_property
-    def corner_anchors(self) -> Anchors:
-        """The 24 corner frames of every part's box."""
-        frames = np.concatenate([Box(np.eye(3, 4), part.half).corner_frames() for part in self.parts])
-        part = np.repeat(np.arange(len(self.parts), dtype=np.int32), len(poses.TURNS))
-        return Anchors(part, poses.invert(frames).astype(np.float32))
+    def corner_anchors(self) -> tuple[np.ndarray, Anchors]:
+        """Half lengths of the parts' boxes in rising order, each 24 times, and the 24 corner frames."""
+        order = np.argsort(self.table.half[:, 0], kind="stable").astype(np.int32)
+        frames = Boxes(np.tile(np.eye(3, 4), (len(order), 1, 1)), self.table.half[order]).corner_frames()
+        part = np.repeat(order, len(poses.TURNS))
+        return self.table.half[part, 0], Anchors(part, poses.invert(frames.reshape(-1, 3, 4)).astype(np.float32))
 
     @cached_property
     def pair_anchors(self) -> tuple[np.ndarray, Anchors]:
         """Sorted keys of point pairs, and their frames."""
         first, second = (np.ascontiguousarray(index) for index in np.triu_indices(PAIR_SAMPLES, 1))
-        frames, keys = zip(*(pair_frames(p.samples, p.normals, first, second) for p in self.parts), strict=True)
+        frames, keys = zip(
+            *(pair_frames(p.samples, p.normals, first, second) for p in self.parts), strict=True
+        )
         part = np.repeat(np.arange(len(self.parts), dtype=np.int32), [len(key) for key in keys])
         order = np.argsort(np.concatenate(keys), kind="stable")
         pose = np.concatenate([poses.invert(frame) for frame in frames])

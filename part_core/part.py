@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from part_core.geometry import poses, triangles
-from part_core.geometry.boxes import box_along, oriented_box
+from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import crease_frames, dominant_directions, snapped, splat
 from part_core.geometry.sampling import area_vectors, farthest_points, sample_triangles
 from part_core.shape import Shape
@@ -40,19 +40,20 @@ class Part:
         spread = farthest_points(dense.astype(np.float32), SAMPLES)
         vertices = corners.reshape(-1, 3)
         outline = vertices if len(vertices) <= 2 * SAMPLES else dense[spread]
-        box = box_along(vertices, oriented_box(outline, dominant_directions(normals[:128], 5)).pose[:, :3])
-        half = np.maximum(box.half, MIN_THICKNESS * box.half[0]).astype(np.float32)
+        hints = dominant_directions(normals[:128], 5)[None]
+        (to_file,), (half,) = oriented_boxes([np.vstack([outline, vertices])], hints, len(outline))
+        half = np.maximum(half, MIN_THICKNESS * half[0]).astype(np.float32)
 
-        to_canonical = poses.invert(box.pose)
+        to_canonical = poses.invert(to_file)
         dense = poses.apply(to_canonical, dense).astype(np.float32)
-        normals = (normals @ box.pose[:, :3]).astype(np.float32)
+        normals = (normals @ to_file[:, :3]).astype(np.float32)
         packed, boxes = triangles.build_tree(poses.apply(to_canonical, corners))
 
         samples, normals = dense[spread], normals[spread]
         around = normals[cKDTree(samples).query(samples[:FRAMES], 16)[1]]
         axes = np.eye(3, dtype=np.float32)
         frames = snapped(crease_frames(samples[:FRAMES], normals[:FRAMES], around, axes), axes)
-        return cls(box.pose, half, np.array([area], np.float32), samples, normals, frames, packed, boxes)
+        return cls(to_file, half, np.array([area], np.float32), samples, normals, frames, packed, boxes)
 
 
 def _surface_of(shape: Shape, rng: np.random.Generator) -> np.ndarray:

@@ -16,7 +16,8 @@ from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.surface import Surface
 
-ROUNDS = 5
+ROUNDS = 8
+PATIENCE, STALL = 2, 0.001  # stop after this many rounds in a row that each gain under this share
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 
 
@@ -43,9 +44,13 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
 
 def search(scene: Scene, progress: Progress) -> Explanation:
     explanation = Explanation.judge(scene, Candidates.none())
+    stalls = 0
     for done in range(ROUNDS):
         progress("Searching for parts", done / ROUNDS)
         candidates = fast.fit(scene, geometric.propose(scene, explanation))
-        explanation = explanation.reconsidered(scene, candidates)
+        before, explanation = explanation.value, explanation.reconsidered(scene, candidates)
         explanation = explanation.reconsidered(scene, fast.fit_together(scene, explanation))
+        stalls = stalls + 1 if explanation.value < before + STALL else 0
+        if stalls == PATIENCE:
+            break
     return explanation

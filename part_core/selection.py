@@ -73,7 +73,11 @@ def _losses(problem: Problem, chosen: list[int]) -> np.ndarray:
     """What dropping each chosen candidate would lose, less what it would save."""
     parts = problem.part[chosen]
     alone = (parts[:, None] == parts).sum(1) == 1
-    return _margins(problem.quality, np.array(chosen, np.int64)) - problem.cost[chosen] - problem.part_price * alone
+    return (
+        _margins(problem.quality, np.array(chosen, np.int64))
+        - problem.cost[chosen]
+        - problem.part_price * alone
+    )
 
 
 def _prune(problem: Problem, chosen: list[int], spared: int = -1) -> list[int]:

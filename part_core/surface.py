@@ -37,7 +37,9 @@ class Surface:
     @classmethod
     def sample(cls, shape: Shape, tolerance: float, rng: np.random.Generator) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
-        vertices = shape.vertices if shape.is_cloud else shape.vertices[np.bincount(shape.faces.ravel()).nonzero()]
+        vertices = (
+            shape.vertices if shape.is_cloud else shape.vertices[np.bincount(shape.faces.ravel()).nonzero()]
+        )
         centre = (vertices.min(0) + vertices.max(0)) / 2
         radius = float(np.linalg.norm(vertices - centre, axis=1).max())
         local = (shape.vertices - centre).astype(np.float32)
@@ -75,13 +77,17 @@ def _discs(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness:
     return np.column_stack([points, normals, radii, flatness, np.zeros((len(points), 2))]).astype(np.float32)
 
 
-def _mesh_discs(triangles: np.ndarray, cell: float, rng: np.random.Generator) -> tuple[np.ndarray, float, float]:
+def _mesh_discs(
+    triangles: np.ndarray, cell: float, rng: np.random.Generator
+) -> tuple[np.ndarray, float, float]:
     points, normals, area = sample_triangles(triangles, DISCS, rng)
     radii = np.full(DISCS, 0.6 * np.sqrt(area / DISCS) + 0.5 * cell)
     return _discs(points, normals, radii, np.ones(DISCS)), area, 0.0
 
 
-def _cloud_discs(points: np.ndarray, cell: float, rng: np.random.Generator) -> tuple[np.ndarray, float, float]:
+def _cloud_discs(
+    points: np.ndarray, cell: float, rng: np.random.Generator
+) -> tuple[np.ndarray, float, float]:
     points = np.unique(points[rng.permutation(len(points))[:DISCS]], axis=0)
     points = points[rng.permutation(len(points))]
     planes = fit_planes(points)
@@ -107,4 +113,6 @@ def _field(discs: np.ndarray, cell: float, area: float, slack: float) -> Field:
     clearance = np.minimum(distance * empty * interface.CLEARANCE_STEPS, 255).astype(np.uint8)
     for axis in range(3):  # look-ups clamp to the outermost nodes, which so stand for all space beyond
         clearance.swapaxes(0, axis)[[0, -1]] = 255
-    return Field(discs, nearest, emptiness, clearance, origin, np.float32(cell), np.float32(area), np.float32(slack))
+    return Field(
+        discs, nearest, emptiness, clearance, origin, np.float32(cell), np.float32(area), np.float32(slack)
+    )

@@ -3,62 +3,64 @@
 trimesh has one too, but it needs a convex hull with volume and is far too slow for hundreds a target.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from part_core.geometry.compiled import compiled
+from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.poses import TURNS, frames, join, perpendicular, unit
 
-COARSE_ANGLES = 16
-HALVINGS = 9  # from 5.6 degrees down to 0.01
+COARSE_ANGLES = 12
+HALVINGS = 9  # from 7.5 degrees down to 0.015
 PADDING = 0.02  # share of the size added to each side, so that flat shapes still have a smallest box
 
 
-class Box(NamedTuple):
-    pose: np.ndarray  # (3, 4), box to outer; its axes are sorted from the longest side down
-    half: np.ndarray  # (3,) half of each side
+class Boxes(NamedTuple):
+    pose: np.ndarray  # (B, 3, 4), box to outer; the axes are sorted from the longest side down
+    half: np.ndarray  # (B, 3) half of each side
 
     def corner_frames(self) -> np.ndarray:
-        """(24, 3, 4): at each corner, the three right-handed frames whose axes run along its edges."""
-        corners = -TURNS.sum(2) * self.half
-        return join(self.pose[:, :3] @ TURNS, corners @ self.pose[:, :3].T + self.pose[:, 3])
+        """(B, 24, 3, 4): at each corner, the three right-handed frames whose axes run along its edges."""
+        rotation = self.pose[:, :, :3]
+        corners = -TURNS.sum(2) * self.half[:, None]
+        return join(rotation[:, None] @ TURNS, corners @ rotation.swapaxes(1, 2) + self.pose[:, None, :, 3])
 
 
-def oriented_box(points: np.ndarray, hints: np.ndarray) -> Box:
-    """The smallest box found from the principal axes and from `hints`, (H, 3) likely face normals."""
-    centre = points.mean(0, dtype=np.float64)
-    local = points - centre
-    z = unit(np.concatenate([hints, np.linalg.eigh(local.T @ local)[1].T]))
-    z = z[z.any(1)]
-    starts = np.ascontiguousarray(frames(z, perpendicular(z), z)[..., :3])
-    axes = _smallest(np.ascontiguousarray(local.T), starts, PADDING * np.abs(local).max())
-    return box_along(points, axes)
+def oriented_boxes(groups: Sequence[np.ndarray], hints: np.ndarray, searched: int) -> Boxes:
+    """The smallest box around each group of points that its principal axes and `hints` lead to.
+
+    `hints` are (B, H, 3) likely face normals. Only a group's first `searched` points choose the axes.
+    """
+    centred = [group[:searched] - group[:searched].mean(0, dtype=np.float64) for group in groups]
+    principal = np.linalg.eigh(np.array([local.T @ local for local in centred]))[1].swapaxes(1, 2)
+    z = unit(np.concatenate([hints, principal], axis=1)).reshape(-1, 3)
+    starts = np.ascontiguousarray(frames(z, perpendicular(z), z)[..., :3]).reshape(len(groups), -1, 3, 3)
+    axes = np.array([_smallest(np.ascontiguousarray(c.T), s) for c, s in zip(centred, starts, strict=True)])
+    local = [along.T @ group.T for group, along in zip(groups, axes, strict=True)]
+    low, high = np.array([rows.min(1) for rows in local]), np.array([rows.max(1) for rows in local])
+    centre = (axes @ (low + high)[..., None] / 2)[..., 0]
+    order = np.argsort(low - high, axis=1, kind="stable")
+    axes = np.take_along_axis(axes, order[:, None], axis=2)
+    axes[..., 2] = np.cross(axes[..., 0], axes[..., 1])
+    return Boxes(join(axes, centre), np.take_along_axis(high - low, order, axis=1) / 2)
 
 
-def box_along(points: np.ndarray, axes: np.ndarray) -> Box:
-    """The box around `points` whose edges are the columns of `axes`."""
-    axes = axes[:, np.argsort(-np.ptp(points @ axes, axis=0), kind="stable")].astype(np.float64)
-    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
-    local = points @ axes
-    low, high = local.min(0), local.max(0)
-    return Box(join(axes, axes @ (low + high) / 2), (high - low) / 2)
-
-
-@compiled
-def _side(points: np.ndarray, direction: np.ndarray, padding: float) -> float:
+@inlined
+def _side(points: np.ndarray, axes: np.ndarray, i: int, j: int, cos: float, sin: float) -> float:
+    """The extent along cos * axis i + sin * axis j."""
+    x, y, z = cos * axes[0, i] + sin * axes[0, j], cos * axes[1, i] + sin * axes[1, j], cos * axes[2, i] + sin * axes[2, j]
     low, high = np.inf, -np.inf
-    for i in range(points.shape[1]):
-        along = points[0, i] * direction[0] + points[1, i] * direction[1] + points[2, i] * direction[2]
+    for k in range(points.shape[1]):
+        along = points[0, k] * x + points[1, k] * y + points[2, k] * z
         low, high = min(low, along), max(high, along)
-    return high - low + padding
+    return high - low
 
 
-@compiled
+@inlined
 def _spin(points: np.ndarray, axes: np.ndarray, about: int, padding: float, tries: int) -> float:
     """Turn `axes` in place about one of them to the smallest cross-section; returns the volume."""
     i, j = (about + 1) % 3, (about + 2) % 3
-    u, v = axes[:, i].copy(), axes[:, j].copy()
     step, best, smallest, middle = np.pi / 2 / COARSE_ANGLES, 0.0, np.inf, 0.0
     for k in range(tries + 2 * HALVINGS):
         if k < tries:
@@ -69,21 +71,21 @@ def _spin(points: np.ndarray, axes: np.ndarray, about: int, padding: float, trie
         else:
             angle = middle - step
         cos, sin = np.cos(angle), np.sin(angle)
-        area = _side(points, cos * u + sin * v, padding) * _side(points, cos * v - sin * u, padding)
+        area = (_side(points, axes, i, j, cos, sin) + padding) * (_side(points, axes, i, j, -sin, cos) + padding)
         if area < smallest:
             best, smallest = angle, area
+    cos, sin = np.cos(best), np.sin(best)
     for row in range(3):
-        axes[row, i] = np.cos(best) * u[row] + np.sin(best) * v[row]
-        axes[row, j] = np.cos(best) * v[row] - np.sin(best) * u[row]
-    return smallest * _side(points, axes[:, about].copy(), padding)
+        axes[row, i], axes[row, j] = cos * axes[row, i] + sin * axes[row, j], cos * axes[row, j] - sin * axes[row, i]
+    return smallest * (_side(points, axes, about, i, 1.0, 0.0) + padding)
 
 
 @compiled
-def _smallest(points: np.ndarray, starts: np.ndarray, padding: float) -> np.ndarray:
-    best, smallest = 0, np.inf
+def _smallest(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    best, smallest, padding = 0, np.inf, PADDING * points.max()
     for k in range(len(starts)):
         volume = _spin(points, starts[k], 2, padding, COARSE_ANGLES)
-        if volume < 0.99 * smallest:  # an earlier hint wins a near tie
+        if volume < 0.98 * smallest:  # an earlier hint wins a near tie
             best, smallest = k, volume
     for about in range(3):
         _spin(points, starts[best], about, padding, 1)

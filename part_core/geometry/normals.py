@@ -49,7 +49,9 @@ def splat(points: np.ndarray) -> np.ndarray:
     return np.stack(corners, axis=1)
 
 
-def crease_frames(points: np.ndarray, normals: np.ndarray, around: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def crease_frames(
+    points: np.ndarray, normals: np.ndarray, around: np.ndarray, axes: np.ndarray
+) -> np.ndarray:
     """A frame at each point: z is its normal, and x runs along or across the way the surface bends.
 
     `around` holds the neighbours' normals, (N, K, 3). On flat ground x follows the columns of `axes`.

@@ -6,7 +6,11 @@ import numpy as np
 
 
 def _cube_turns() -> np.ndarray:
-    signed = [np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)]
+    signed = [
+        np.eye(3)[list(order)] * signs
+        for order in permutations(range(3))
+        for signs in product((1, -1), repeat=3)
+    ]
     return np.array([turn for turn in signed if np.linalg.det(turn) > 0], np.float32)
 
 

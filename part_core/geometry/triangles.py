@@ -30,7 +30,10 @@ def _enclose(bounds: np.ndarray, members: np.ndarray, box: np.ndarray) -> float:
     for axis in range(3):
         box[axis], box[axis + 3] = np.inf, -np.inf
         for member in members:
-            box[axis], box[axis + 3] = min(box[axis], bounds[member, axis]), max(box[axis + 3], bounds[member, axis + 3])
+            box[axis], box[axis + 3] = (
+                min(box[axis], bounds[member, axis]),
+                max(box[axis + 3], bounds[member, axis + 3]),
+            )
     x, y, z = box[3] - box[0], box[4] - box[1], box[5] - box[2]
     return x * y + y * z + z * x
 
@@ -55,7 +58,9 @@ def _split(bounds: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray]:
             ranks = np.argsort(keys, kind="mergesort")
             for k in range(len(members)):
                 ranks[k] = members[ranks[k]]
-            area = _enclose(bounds, ranks[: middle - start], boxes[0]) + _enclose(bounds, ranks[middle - start :], boxes[0])
+            area = _enclose(bounds, ranks[: middle - start], boxes[0]) + _enclose(
+                bounds, ranks[middle - start :], boxes[0]
+            )
             if area < least:
                 least = area
                 for k in range(len(members)):

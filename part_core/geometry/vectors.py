@@ -82,4 +82,9 @@ def move(pose: Pose, a: Vector) -> Vector:
 
 @inlined
 def compose(outer: Pose, inner: Pose) -> Pose:
-    return turn_back(inner, outer[0]), turn_back(inner, outer[1]), turn_back(inner, outer[2]), move(outer, inner[3])
+    return (
+        turn_back(inner, outer[0]),
+        turn_back(inner, outer[1]),
+        turn_back(inner, outer[2]),
+        move(outer, inner[3]),
+    )

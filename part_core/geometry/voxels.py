@@ -27,14 +27,20 @@ def _seed(points: np.ndarray, nearest: np.ndarray, gap: np.ndarray) -> None:
     for s in range(len(points)):
         point = load(points, s, 0)
         for corner in range(8):
-            i, j, k = int(point[0]) + (corner >> 2), int(point[1]) + (corner >> 1 & 1), int(point[2]) + (corner & 1)
+            i, j, k = (
+                int(point[0]) + (corner >> 2),
+                int(point[1]) + (corner >> 1 & 1),
+                int(point[2]) + (corner & 1),
+            )
             offset = sub(point, (np.float32(i), np.float32(j), np.float32(k)))
             if dot(offset, offset) < gap[i, j, k]:
                 nearest[i, j, k], gap[i, j, k] = s, dot(offset, offset)
 
 
 @compiled
-def _spread(start: int, stop: int, points: np.ndarray, nearest: np.ndarray, gap: np.ndarray, axis: int) -> None:
+def _spread(
+    start: int, stop: int, points: np.ndarray, nearest: np.ndarray, gap: np.ndarray, axis: int
+) -> None:
     """Hand samples on along `axis`, both ways, in slabs of axis 1 (if `axis` is 0) or of axis 0."""
     size = nearest.shape[axis]
     for slab in range(start, stop):
@@ -53,7 +59,9 @@ def _spread(start: int, stop: int, points: np.ndarray, nearest: np.ndarray, gap:
                         nearest[i, j, k], gap[i, j, k] = s, dot(offset, offset)
 
 
-def disc_distances(nearest: np.ndarray, points: np.ndarray, normals: np.ndarray, radii: np.ndarray) -> np.ndarray:
+def disc_distances(
+    nearest: np.ndarray, points: np.ndarray, normals: np.ndarray, radii: np.ndarray
+) -> np.ndarray:
     """Each node's distance, in cells, to the disc around its nearest sample."""
     distances = np.empty(nearest.shape, np.float32)
     in_slices(_disc_distances, len(nearest), nearest, points, normals, radii, distances)
@@ -62,7 +70,13 @@ def disc_distances(nearest: np.ndarray, points: np.ndarray, normals: np.ndarray,
 
 @compiled
 def _disc_distances(
-    start: int, stop: int, nearest: np.ndarray, points: np.ndarray, normals: np.ndarray, radii: np.ndarray, out: np.ndarray
+    start: int,
+    stop: int,
+    nearest: np.ndarray,
+    points: np.ndarray,
+    normals: np.ndarray,
+    radii: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for i in range(start, stop):
         for j in range(nearest.shape[1]):

@@ -8,12 +8,41 @@ from part_core.geometry import triangles
 from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.threads import in_slices
 from part_core.geometry.vectors import (
-    HALF, ONE, ZERO, Pose, Vector, add, compose, cross, length, load, load_at, load_pose, move, scaled,
-    store_pose, sub, turn, turn_back,
+    HALF,
+    ONE,
+    ZERO,
+    Pose,
+    Vector,
+    add,
+    compose,
+    cross,
+    length,
+    load,
+    load_at,
+    load_pose,
+    move,
+    scaled,
+    store_pose,
+    sub,
+    turn,
+    turn_back,
 )
 from part_core.kernels.interface import (
-    CLEARANCE_STEPS, COVER_REACH, DAMPING, EARLY_PROBES, MAX_MISSES, OUTSIDE_REACH, POINT, PROBE_WEIGHT,
-    SCREEN_PROBES, SIZE_SLACK, Anchors, Field, Masks, Parts, Sites,
+    CLEARANCE_STEPS,
+    COVER_REACH,
+    DAMPING,
+    EARLY_PROBES,
+    MAX_MISSES,
+    OUTSIDE_REACH,
+    POINT,
+    PROBE_WEIGHT,
+    SCREEN_PROBES,
+    SIZE_SLACK,
+    Anchors,
+    Field,
+    Masks,
+    Parts,
+    Sites,
 )
 from part_core.kernels.lookup import TINY, agreement, near_box, node_of, to_target, tree_of
 
@@ -28,12 +57,27 @@ class CpuKernels:
     ) -> tuple[np.ndarray, np.ndarray]:
         best = np.full((len(sites.pose), keep), -1, np.int64)
         gain = np.zeros(best.shape, np.float32)
-        in_slices(_match, len(best), self.field, self.parts, anchors, sites, worth, np.float32(tolerance), best, gain)
+        in_slices(
+            _match,
+            len(best),
+            self.field,
+            self.parts,
+            anchors,
+            sites,
+            worth,
+            np.float32(tolerance),
+            best,
+            gain,
+        )
         return best, gain
 
-    def fit(self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks) -> np.ndarray:
+    def fit(
+        self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks
+    ) -> np.ndarray:
         pose = pose.copy()
-        in_slices(_fit, len(part), self.field, self.parts, part, pose, scales.astype(np.float32), probes, masks)
+        in_slices(
+            _fit, len(part), self.field, self.parts, part, pose, scales.astype(np.float32), probes, masks
+        )
         return pose
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
@@ -44,7 +88,9 @@ class CpuKernels:
 
     def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
         out = np.empty((len(part), count), np.float32)
-        in_slices(_cover, len(part), self.field, self.parts, part, pose, np.float32(reach), np.float32(twist), out)
+        in_slices(
+            _cover, len(part), self.field, self.parts, part, pose, np.float32(reach), np.float32(twist), out
+        )
         return out
 
 
@@ -60,7 +106,9 @@ def _sticks_out(field: Field, parts: Parts, part: int, pose: Pose, slack: float)
 
 
 @inlined
-def _gain(field: Field, parts: Parts, part: int, pose: Pose, slack: float, worth: np.ndarray, floor: float) -> float:
+def _gain(
+    field: Field, parts: Parts, part: int, pose: Pose, slack: float, worth: np.ndarray, floor: float
+) -> float:
     """Gives up, with 0, once it cannot pass `floor`."""
     share = parts.area[part] / np.float32(SCREEN_PROBES)
     total = ZERO
@@ -78,7 +126,11 @@ def _gain(field: Field, parts: Parts, part: int, pose: Pose, slack: float, worth
 def _rank(anchors: Anchors, best: np.ndarray, gain: np.ndarray, site: int, anchor: int, value: float) -> None:
     """Insert into a site's sorted short list, in place of the same part or else of the last."""
     slot = 0
-    while slot < best.shape[1] - 1 and best[site, slot] >= 0 and anchors.part[best[site, slot]] != anchors.part[anchor]:
+    while (
+        slot < best.shape[1] - 1
+        and best[site, slot] >= 0
+        and anchors.part[best[site, slot]] != anchors.part[anchor]
+    ):
         slot += 1
     if value > gain[site, slot]:
         while slot > 0 and value > gain[site, slot - 1]:
@@ -89,8 +141,16 @@ def _rank(anchors: Anchors, best: np.ndarray, gain: np.ndarray, site: int, ancho
 
 @inlined
 def _match(
-    start: int, stop: int, field: Field, parts: Parts, anchors: Anchors, sites: Sites, worth: np.ndarray,
-    tolerance: float, best: np.ndarray, gain: np.ndarray,
+    start: int,
+    stop: int,
+    field: Field,
+    parts: Parts,
+    anchors: Anchors,
+    sites: Sites,
+    worth: np.ndarray,
+    tolerance: float,
+    best: np.ndarray,
+    gain: np.ndarray,
 ) -> None:
     for site in range(start, stop):
         frame = load_pose(sites.pose, site)
@@ -100,7 +160,14 @@ def _match(
                 pose = compose(frame, load_pose(anchors.pose, anchor))
                 slack = tolerance + SIZE_SLACK * parts.half[part, 0]
                 if not _sticks_out(field, parts, part, pose, slack):
-                    _rank(anchors, best, gain, site, anchor, _gain(field, parts, part, pose, slack, worth, floor))
+                    _rank(
+                        anchors,
+                        best,
+                        gain,
+                        site,
+                        anchor,
+                        _gain(field, parts, part, pose, slack, worth, floor),
+                    )
 
 
 @inlined
@@ -143,7 +210,9 @@ def _step(system: np.ndarray, pose: Pose, size: float) -> Pose:
 
 
 @inlined
-def _pull_part(system: np.ndarray, field: Field, parts: Parts, part: int, pose: Pose, scale: float, probes: int) -> None:
+def _pull_part(
+    system: np.ndarray, field: Field, parts: Parts, part: int, pose: Pose, scale: float, probes: int
+) -> None:
     """Part to target. A buried or unseen sample counts only if it all but lies on the surface."""
     share = PROBE_WEIGHT * parts.area[part] / field.area / np.float32(probes)
     for k in range(probes):
@@ -156,7 +225,14 @@ def _pull_part(system: np.ndarray, field: Field, parts: Parts, part: int, pose: 
 
 @inlined
 def _pull_target(
-    system: np.ndarray, field: Field, parts: Parts, part: int, pose: Pose, scale: float, masks: Masks, index: int
+    system: np.ndarray,
+    field: Field,
+    parts: Parts,
+    part: int,
+    pose: Pose,
+    scale: float,
+    masks: Masks,
+    index: int,
 ) -> None:
     """Target to part, within the pose's mask."""
     packed, boxes = tree_of(parts, part)
@@ -170,14 +246,27 @@ def _pull_target(
         if face >= 0:
             distance, normal = length(offset), load(packed, face, triangles.NORMAL)
             direction = scaled(offset, ONE / distance) if distance > TINY * scale else normal
-            weight = agreement(field, disc, turn(pose, normal)) * _robust(distance, scale) / np.float32(masks.count[index])
-            _accumulate(system, scaled(arm, ONE / parts.half[part, 0]), turn(pose, direction), -distance, weight)
+            weight = (
+                agreement(field, disc, turn(pose, normal))
+                * _robust(distance, scale)
+                / np.float32(masks.count[index])
+            )
+            _accumulate(
+                system, scaled(arm, ONE / parts.half[part, 0]), turn(pose, direction), -distance, weight
+            )
 
 
 @compiled
 def _fit(
-    start: int, stop: int, field: Field, parts: Parts, part: np.ndarray, poses: np.ndarray, scales: np.ndarray,
-    probes: int, masks: Masks,
+    start: int,
+    stop: int,
+    field: Field,
+    parts: Parts,
+    part: np.ndarray,
+    poses: np.ndarray,
+    scales: np.ndarray,
+    probes: int,
+    masks: Masks,
 ) -> None:
     system = np.empty((6, 8), np.float32)
     for index in range(start, stop):
@@ -192,21 +281,36 @@ def _fit(
 
 @inlined
 def _probe(
-    start: int, stop: int, field: Field, parts: Parts, part: np.ndarray, poses: np.ndarray, discs: np.ndarray,
+    start: int,
+    stop: int,
+    field: Field,
+    parts: Parts,
+    part: np.ndarray,
+    poses: np.ndarray,
+    discs: np.ndarray,
     values: np.ndarray,
 ) -> None:
     for index in range(start, stop):
         pose = load_pose(poses, index)
         for k in range(discs.shape[1]):
-            disc, distance, _, emptiness = to_target(field, move(pose, load_at(parts.samples, part[index], k)))
+            disc, distance, _, emptiness = to_target(
+                field, move(pose, load_at(parts.samples, part[index], k))
+            )
             discs[index, k], values[0, index, k], values[2, index, k] = disc, distance, emptiness
             values[1, index, k] = agreement(field, disc, turn(pose, load_at(parts.normals, part[index], k)))
 
 
 @inlined
 def _cover(
-    start: int, stop: int, field: Field, parts: Parts, part: np.ndarray, poses: np.ndarray, reach: float,
-    twist: float, out: np.ndarray,
+    start: int,
+    stop: int,
+    field: Field,
+    parts: Parts,
+    part: np.ndarray,
+    poses: np.ndarray,
+    reach: float,
+    twist: float,
+    out: np.ndarray,
 ) -> None:
     for index in range(start, stop):
         pose = load_pose(poses, index)

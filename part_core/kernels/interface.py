@@ -79,7 +79,9 @@ class Kernels(Protocol):
         A gain is the part's area that lies on the target, weighted by each disc's `worth`.
         """
 
-    def fit(self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks) -> np.ndarray:
+    def fit(
+        self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks
+    ) -> np.ndarray:
         """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:

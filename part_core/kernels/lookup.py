@@ -4,7 +4,18 @@ import numpy as np
 
 from part_core.geometry.compiled import inlined
 from part_core.geometry.vectors import HALF, ONE, ZERO, Vector, add, dot, length, load, scaled, sub
-from part_core.kernels.interface import BACK, FLATNESS, FRONT, FULL, NORMAL, POINT, RADIUS, SHELL, Field, Parts
+from part_core.kernels.interface import (
+    BACK,
+    FLATNESS,
+    FRONT,
+    FULL,
+    NORMAL,
+    POINT,
+    RADIUS,
+    SHELL,
+    Field,
+    Parts,
+)
 
 TINY = np.float32(1e-4)  # share of a length below which an offset has no direction of its own
 
@@ -59,4 +70,8 @@ def tree_of(parts: Parts, part: int) -> tuple[np.ndarray, np.ndarray]:
 @inlined
 def near_box(parts: Parts, part: int, point: Vector, reach: float) -> bool:
     half = load(parts.half, part, 0)
-    return (abs(point[0]) < half[0] + reach) & (abs(point[1]) < half[1] + reach) & (abs(point[2]) < half[2] + reach)
+    return (
+        (abs(point[0]) < half[0] + reach)
+        & (abs(point[1]) < half[1] + reach)
+        & (abs(point[2]) < half[2] + reach)
+    )

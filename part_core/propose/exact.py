@@ -43,12 +43,17 @@ class _Target:
 
 def propose(target: Shape, library: Library, progress: Progress) -> Copies:
     triangles = target.triangles()
-    trees = (cKDTree(keys, balanced_tree=False, compact_nodes=False) for keys in (_sides(triangles), triangles.mean(1)))
+    trees = (
+        cKDTree(keys, balanced_tree=False, compact_nodes=False)
+        for keys in (_sides(triangles), triangles.mean(1))
+    )
     rounding = ROUNDING * float(np.abs(triangles).max())
     mesh = _Target(triangles, *trees, rounding, np.ones(len(triangles), bool))
     found = [Candidates.none()]
     meshes = [index for index, shape in enumerate(library.shapes) if not shape.is_cloud]
-    for done, index in enumerate(sorted(meshes, key=lambda i: (-len(library.shapes[i].faces), -library.parts[i].area[0]))):
+    for done, index in enumerate(
+        sorted(meshes, key=lambda i: (-len(library.shapes[i].faces), -library.parts[i].area[0]))
+    ):
         progress("Finding exact copies", done / len(meshes))
         part = library.parts[index]
         own = poses.apply(poses.invert(part.to_file), library.shapes[index].triangles())
@@ -79,10 +84,14 @@ def _copies(mesh: _Target, own: np.ndarray, slack: float) -> np.ndarray:
 
     pose = _confirmed(mesh, own[real], own[anchor], heights[anchor], pose, slack)
     turn = np.trace(pose[:, :, :3], axis1=1, axis2=2)
-    return np.array([p for p in pose[np.argsort(-turn, kind="stable")] if _claim(mesh, own, real, p, slack)]).reshape(-1, 3, 4)
+    return np.array(
+        [p for p in pose[np.argsort(-turn, kind="stable")] if _claim(mesh, own, real, p, slack)]
+    ).reshape(-1, 3, 4)
 
 
-def _confirmed(mesh: _Target, own: np.ndarray, anchor: np.ndarray, lever: float, pose: np.ndarray, slack: float) -> np.ndarray:
+def _confirmed(
+    mesh: _Target, own: np.ndarray, anchor: np.ndarray, lever: float, pose: np.ndarray, slack: float
+) -> np.ndarray:
     """The poses under which the target has all of `own`, refitted on them."""
     centres = own.mean(1)
     order = np.random.default_rng(0).permutation(len(own))

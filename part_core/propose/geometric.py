@@ -15,7 +15,7 @@ from part_core.scene import Scene
 
 SCREEN_TOLERANCE = 1.5  # tolerances by which a rough pose may stick out
 RANK_PROBES = 64
-SHORTLIST = 400
+SHORTLIST = 150
 NEIGHBOURHOOD = 0.15  # of the radius; each such cell of space gets its turn on the shortlist
 SAME_PLACE = 1.5  # tolerances within which two poses of one part are one
 
@@ -27,13 +27,19 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
     aim = (worth[surface.neighbours[:, :6]].mean(1).astype(np.float64) ** 2) + 1e-6
     aim /= aim.sum()
     areas = regions.patches(surface) + regions.masks_and_unions(surface, explanation)
-    sources = [(sites.creases(scene, aim), 3), (sites.pairs(scene, aim), 2), (sites.corners(scene, aim, areas), 4)]
+    sources = [
+        (sites.creases(scene, aim), 3),
+        (sites.pairs(scene, aim), 2),
+        (sites.corners(scene, aim, areas), 4),
+    ]
     found = [_matches(scene, *source, worth[surface.proxy], keep) for source, keep in sources]
     snapped = fast.snap(scene, Candidates.join([candidates for candidates, _ in found]))
-    return shortlist(scene, snapped, np.concatenate([where for _, where in found]), worth)
+    return shortlist(scene, snapped, np.concatenate([where for _, where in found]), explanation)
 
 
-def _matches(scene: Scene, anchors: Anchors, at: Sites, worth: np.ndarray, keep: int) -> tuple[Candidates, np.ndarray]:
+def _matches(
+    scene: Scene, anchors: Anchors, at: Sites, worth: np.ndarray, keep: int
+) -> tuple[Candidates, np.ndarray]:
     """Rough poses, and the place that suggested each."""
     best, _ = scene.kernels.match(anchors, at, worth, SCREEN_TOLERANCE * scene.surface.tolerance, keep)
     site, anchor = np.nonzero(best >= 0)[0], best[best >= 0]
@@ -41,15 +47,16 @@ def _matches(scene: Scene, anchors: Anchors, at: Sites, worth: np.ndarray, keep:
     return Candidates.of(anchors.part[anchor], pose, "geometric"), at.pose[site, :, 3]
 
 
-def shortlist(scene: Scene, candidates: Candidates, where: np.ndarray, worth: np.ndarray) -> Candidates:
-    """The most profitable distinct candidates of each neighbourhood."""
+def shortlist(scene: Scene, candidates: Candidates, where: np.ndarray, explanation: Explanation) -> Candidates:
+    """The most profitable new and distinct candidates of each neighbourhood."""
     surface = scene.surface
     disc, distance, agreement, emptiness = scene.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)
     on = agreement * np.maximum(1 - (distance / (surface.tolerance + surface.field.slack)) ** 2, 0)
-    gain = scene.shares(candidates.part) * (on * worth[surface.proxy[disc]]).mean(1)
+    gain = scene.shares(candidates.part) * (on * explanation.worth[surface.proxy[disc]]).mean(1)
     profit = gain - costs(scene, candidates.part, distance, emptiness)
     order = np.argsort(-profit, kind="stable")
-    order = order[np.sort(np.unique(_places(scene, candidates[order]), return_index=True)[1])]
+    places, first = np.unique(_places(scene, candidates[order]), return_index=True)
+    order = order[np.sort(first[~np.isin(places, _places(scene, explanation.pool))])]
 
     cell = _hashed(where[order] / (NEIGHBOURHOOD * surface.radius))
     by_cell = np.argsort(cell, kind="stable")

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from part_core.geometry.boxes import box_along, oriented_box
+from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import crease_frames, snapped
 from part_core.geometry.pairs import pair_frames
+from part_core.geometry.poses import TURNS
 from part_core.kernels.interface import Anchors, Sites
 from part_core.scene import Scene
 
-CREASE_SITES, CREASE_RUN = 500, 2400  # sites a round, and anchors tried at each
-PAIR_SITES, PAIR_RUN = 2500, 500
+CREASE_SITES, CREASE_RUN = 200, 2000  # sites a round, and anchors tried at each
+PAIR_SITES, PAIR_RUN = 2000, 400
 PAIR_LENGTH_SLACK = 0.05  # relative
 PARTNER_DRAWS = 24  # the partner is the nearest of 1 to this many draws, so pairs come in all lengths
-REGIONS = 60
-BOX_POINTS = 200
+REGIONS, CORNER_RUN = 50, 1500
+BOX_POINTS = 128
+SHORTEST = 0.85  # of a region's length; shorter parts are left to other regions
+ONE_A_CORNER = (np.abs(TURNS[:, 0, 0]) == 1).nonzero()[0]  # the anchors hold all three frames of a corner
 
 
 def creases(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
@@ -21,7 +24,9 @@ def creases(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
     surface, anchors = scene.surface, scene.library.crease_anchors
     seeds = scene.rng.choice(surface.count, CREASE_SITES, p=aim)
     around = surface.normals[surface.neighbours[seeds]]
-    pose = snapped(crease_frames(surface.points[seeds], surface.normals[seeds], around, surface.axes), surface.axes)
+    pose = snapped(
+        crease_frames(surface.points[seeds], surface.normals[seeds], around, surface.axes), surface.axes
+    )
     pose[::4] = snapped(pose[::4], surface.axes, 0)  # normals can mislead, and most parts follow the axes
     start = np.zeros(len(seeds), np.int64)
     return anchors, _runs(scene, pose, start, start + len(anchors.part), CREASE_RUN)
@@ -46,18 +51,16 @@ def pairs(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
 
 def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[Anchors, Sites]:
     """Corners of the regions' boxes, against corners of the parts' boxes. Finds panels and frames."""
-    surface, anchors = scene.surface, scene.library.corner_anchors
+    surface = scene.surface
+    regions = [*regions, np.arange(surface.count)]
     appeal = np.array([aim[region].sum() for region in regions]) * scene.rng.exponential(size=len(regions))
-    frames = [np.zeros((0, 3, 4))]
-    for index in np.argsort(-appeal)[:REGIONS]:
-        region = regions[index][:BOX_POINTS]
-        box = oriented_box(surface.points[region], np.concatenate([surface.axes.T, surface.normals[region[:2]]]))
-        axes = snapped(box.pose[None], surface.axes, np.cos(np.radians(3)))[0, :, :3]
-        every = box_along(surface.points[regions[index]], axes).corner_frames()
-        frames.append(every[np.abs(every[:, :, 0] @ axes[:, 0]) > 0.9])  # one a corner: anchors have all three
-    pose = np.concatenate(frames).astype(np.float32)
-    start = np.zeros(len(pose), np.int64)
-    return anchors, Sites(pose, start, start + len(anchors.part))
+    regions = [regions[index] for index in np.argsort(-appeal)[:REGIONS]]
+    hints = np.array([[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions])
+    boxes = oriented_boxes([surface.points[region] for region in regions], hints, BOX_POINTS)
+    pose = boxes.corner_frames()[:, ONE_A_CORNER].astype(np.float32).reshape(-1, 3, 4)
+    lengths, anchors = scene.library.corner_anchors
+    start = np.searchsorted(lengths, SHORTEST * boxes.half[:, 0] - surface.tolerance).repeat(8)
+    return anchors, Sites(pose, start, np.minimum(start + CORNER_RUN, len(lengths)))
 
 
 def _runs(scene: Scene, pose: np.ndarray, start: np.ndarray, stop: np.ndarray, longest: int) -> Sites:

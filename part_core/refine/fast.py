@@ -13,9 +13,9 @@ from part_core.kernels.interface import Masks
 from part_core.scene import Scene
 
 # Each schedule gives the robust scale of every step, in tolerances.
-SNAP_SCALES, SNAP_PROBES = np.array([3, 2.2, 1.5, 1, 0.7]), 32
-FIT_SCALES, FIT_PROBES, FIT_POINTS = np.array([1.6, 1.2, 0.9, 0.7, 0.5, 0.4]), 48, 150
-JOINT_SCALES, JOINT_PROBES, JOINT_POINTS = np.array([3, 2, 1.5, 1, 0.7, 0.5, 0.35, 0.25, 0.2]), 128, 1000
+SNAP_SCALES, SNAP_PROBES = np.array([2.8, 1.8, 1.2, 0.8]), 32
+FIT_SCALES, FIT_PROBES, FIT_POINTS = np.array([1.6, 1.1, 0.7, 0.5, 0.3]), 32, 80
+JOINT_SCALES, JOINT_PROBES, JOINT_POINTS = np.array([3, 1.8, 1, 0.6, 0.4, 0.25, 0.2]), 128, 600
 
 
 def snap(scene: Scene, candidates: Candidates) -> Candidates:
@@ -50,4 +50,6 @@ def _run(scene: Scene, candidates: Candidates, scales: np.ndarray, probes: int, 
 
 def _counts(scene: Scene, candidates: Candidates, points: int) -> np.ndarray:
     """How many leading evidence points it takes for about `points` of them to lie on each part."""
-    return np.minimum(points / np.minimum(scene.shares(candidates.part), 1), scene.surface.count).astype(np.int64)
+    return np.minimum(points / np.minimum(scene.shares(candidates.part), 1), scene.surface.count).astype(
+        np.int64
+    )
