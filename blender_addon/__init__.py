@@ -7,14 +7,21 @@ from . import job, operators, panels, preferences, properties
 _CLASSES = (*preferences.CLASSES, *properties.CLASSES, *operators.CLASSES, *panels.CLASSES)
 
 
+@bpy.app.handlers.persistent
+def _forget_error(*_: object) -> None:
+    job.session.error = ""
+
+
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.SceneProperties))
+    bpy.app.handlers.load_post.append(_forget_error)
 
 
 def unregister() -> None:
     job.session.close()
+    bpy.app.handlers.load_post.remove(_forget_error)
     delattr(bpy.types.Scene, properties.NAME)
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

@@ -6,7 +6,7 @@ from bpy.types import Collection, Context
 
 from . import environment, preferences, scene_read, scene_write
 from .core import Settings, protocol
-from .worker_client import WorkerClient
+from .worker_client import WAITING, WorkerClient
 
 
 class Job:
@@ -19,7 +19,7 @@ class Job:
         parts = tuple(part.shape for part in self.snapshot.parts)
         self._worker = session.worker_for(interpreter)
         self.folder = self._worker.submit(protocol.Job(targets, parts, settings))
-        self.event = protocol.Event("running", "Starting the worker")
+        self.event = WAITING
 
     def poll(self) -> bool:
         """Whether the results are ready. Raises InputError or WorkerError if there will be none."""

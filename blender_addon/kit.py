@@ -45,7 +45,7 @@ def families(library: Collection, targets: Iterable[Object]) -> list[Family]:
     for obj in bpy.data.objects:  # Object.children would scan the file once for every object
         if obj.parent and obj not in left_out:
             children[obj.parent].append(obj)
-    cutters = {m.object for obj in inside for m in obj.modifiers if isinstance(m, bpy.types.BooleanModifier)}
+    cutters = _cutters(inside)
 
     found = []
     for root in sorted(inside, key=lambda obj: obj.name_full):
@@ -66,7 +66,23 @@ def _has_ancestor_in(obj: Object, inside: set[Object], left_out: set[Object]) ->
     return parent in inside
 
 
-def _matched(members: list[Object], cutters: set[Object | None]) -> list[Object]:
+def _cutters(objects: set[Object]) -> set[Object]:
+    """Operands of Boolean modifiers that are not shown as solids. One that is may well be a part too."""
+    operands: set[Object] = set()
+    for modifier in (modifier for obj in objects for modifier in obj.modifiers):
+        if isinstance(modifier, bpy.types.BooleanModifier):
+            if modifier.operand_type == "COLLECTION" and modifier.collection:
+                operands.update(modifier.collection.all_objects)
+            elif modifier.object:
+                operands.add(modifier.object)
+    return {
+        obj
+        for obj in operands
+        if obj.display_type in ("WIRE", "BOUNDS") or obj.hide_render or obj.hide_viewport or obj.hide_get()
+    }
+
+
+def _matched(members: list[Object], cutters: set[Object]) -> list[Object]:
     """A member that is switched off is a helper, unless the whole part is: then the kit is merely hidden."""
     solid = [
         obj for obj in members if may_have_geometry(obj) and not has_helper_name(obj) and obj not in cutters

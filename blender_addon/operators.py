@@ -53,6 +53,7 @@ class Assemble(bpy.types.Operator):
         try:
             self._job = self._start(context)
         except _EXPECTED as error:
+            _redraw(context)
             return self._fail(error)
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
@@ -62,7 +63,7 @@ class Assemble(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[Any]:
-        outcome = {"CANCELLED"}
+        outcome, shown = {"CANCELLED"}, self._job.event
         try:
             if session.job is not self._job or (event.type, event.value) == ("ESC", "PRESS"):
                 self.report({"INFO"}, "Assembly cancelled")
@@ -75,7 +76,7 @@ class Assemble(bpy.types.Operator):
         finally:
             if outcome != {"PASS_THROUGH"}:
                 self.cancel(context)
-        if event.type == "TIMER":
+        if self._job.event != shown:
             _redraw(context)
         return outcome
 

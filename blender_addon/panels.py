@@ -24,10 +24,15 @@ class MainPanel(bpy.types.Panel):
         inputs = layout.column()
         inputs.enabled = session.job is None
         inputs.prop(stored, "library", text="", placeholder="Library")
-        _draw_counts(inputs, context, stored.library)
-        if session.job:
-            _draw_progress(layout, context, session.job)
+        if job := session.job:
+            _draw_counts(
+                inputs, len(job.snapshot.parts), [target.shape.name for target in job.snapshot.targets]
+            )
+            _draw_progress(layout, context, job)
             return
+        targets = [obj for obj in context.selected_objects if kit.may_have_geometry(obj)]
+        parts = len(kit.families(stored.library, targets)) if stored.library else None
+        _draw_counts(inputs, parts, [obj.name for obj in targets])
         button = layout.row()
         button.scale_y = 1.5
         button.operator(operators.Assemble.bl_idname)
@@ -58,16 +63,15 @@ class SettingsPanel(bpy.types.Panel):
             self.layout.column().prop(properties.of(context.scene), name)
 
 
-def _draw_counts(layout: UILayout, context: Context, library: bpy.types.Collection | None) -> None:
-    targets = [obj for obj in context.selected_objects if kit.may_have_geometry(obj)]
-    if library is None:
+def _draw_counts(layout: UILayout, parts: int | None, targets: list[str]) -> None:
+    if parts is None:
         layout.label(text="Choose a library", icon="INFO")
     else:
-        layout.label(text=_count(len(kit.families(library, targets)), "part"), icon="ASSET_MANAGER")
+        layout.label(text=_count(parts, "part"), icon="ASSET_MANAGER")
     if not targets:
         layout.label(text="Select a target", icon="INFO")
     else:
-        text = targets[0].name if len(targets) == 1 else _count(len(targets), "target")
+        text = targets[0] if len(targets) == 1 else _count(len(targets), "target")
         layout.label(text=text, icon="OBJECT_DATA", translate=False)
 
 

@@ -52,7 +52,7 @@ def read(context: Context, selected: list[Object], library: Collection) -> Snaps
     objects = [obj for obj in selected if kit.may_have_geometry(obj)]
     families = kit.families(library, objects)
     members = [member for family in families for member in family.members]
-    _refuse_missing([library, *objects, *members])
+    _refuse_missing([library, *library.children_recursive, *library.all_objects, *selected, *members])
     seen = evaluate(context, objects + members)
     targets = {obj.name: _target(obj, seen[obj]) for obj in objects}
     parts = {family.root.name_full: _part(family, seen) for family in families}

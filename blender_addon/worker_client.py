@@ -12,6 +12,7 @@ from .core import InputError, protocol
 
 KEEP_SECONDS = 7 * 24 * 3600  # a failed job stays this long, for a bug report
 EXIT_SECONDS = 1.0  # a worker that has not noticed its input closing by then is killed
+WAITING = protocol.Event("running", "Waiting for the worker")
 
 
 class WorkerError(Exception):
@@ -59,7 +60,7 @@ class WorkerClient:
         elif status is not None and (event is None or event.state == "running"):
             raise self._failure(f"The worker stopped with status {status}{self._last_words()}")
         if event is None:
-            return protocol.Event("running", "Starting the worker")
+            return WAITING
         if event.state == "refused":
             raise InputError(event.message)
         if event.state == "failed":

@@ -3,36 +3,37 @@
 python docs/demo_blend.py ADDON_ZIP DEMO_FOLDER
 """
 
+import colorsys
 import os
 import sys
 import tempfile
 from pathlib import Path
 
-COLOURS = ((0.9, 0.35, 0.1), (0.1, 0.4, 0.8), (0.2, 0.6, 0.25), (0.9, 0.7, 0.1), (0.55, 0.25, 0.7))
-GAP = 0.15  # metres between the parts on the floor
-ROW_LENGTH = 3.0  # metres
+HUE_STEP = 0.618  # the golden ratio keeps neighbours apart
+GAP = 0.1  # metres between the parts on the floor
+ROW_LENGTH = 1.5  # metres
 
 
 def import_scene(folder: Path) -> None:
-    """The chair, selected, in front of a collection Kit whose parts lie in rows and differ in colour."""
+    """The chair, selected, beside a collection Kit whose parts lie in rows and differ in colour."""
     import bpy
 
     bpy.data.batch_remove(list(bpy.data.objects))
     kit = bpy.data.collections.new("Kit")
     bpy.context.scene.collection.children.link(kit)
-    x, y, depth = 0.0, 1.0, 0.0
+    x, y, depth = 0.0, -1.0, 0.0
     for number, path in enumerate(sorted((folder / "kit").glob("*.ply"))):
         bpy.ops.wm.ply_import(filepath=str(path))
         part = bpy.context.object
         part.users_collection[0].objects.unlink(part)
         kit.objects.link(part)
         material = bpy.data.materials.new(part.name)
-        material.diffuse_color = (*COLOURS[number % len(COLOURS)], 1)
+        material.diffuse_color = (*colorsys.hsv_to_rgb(number * HUE_STEP % 1, 0.8, 0.9), 1)
         part.data.materials.append(material)
         if x + part.dimensions.x > ROW_LENGTH:
             x, y, depth = 0.0, y + depth + GAP, 0.0
         low = part.bound_box[0]
-        part.location = (x - ROW_LENGTH / 2 - low[0], y - low[1], -low[2])
+        part.location = (x + 0.55 - low[0], y - low[1], -low[2])
         x, depth = x + part.dimensions.x + GAP, max(depth, part.dimensions.y)
     bpy.ops.wm.ply_import(filepath=str(folder / "chair.ply"))
     bpy.context.object.name = "Chair"
@@ -45,8 +46,8 @@ def frame_view() -> None:
 
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
         view = area.spaces.active.region_3d
-        view.view_location, view.view_distance = (-0.1, 0.4, 0.45), 3.6
-        view.view_rotation = Euler((1.15, 0.0, 0.25)).to_quaternion()
+        view.view_location, view.view_distance = (0.5, -0.1, 0.5), 3.2
+        view.view_rotation = Euler((1.12, 0.0, -0.3)).to_quaternion()
 
 
 def main(addon: Path, folder: Path) -> None:
@@ -61,7 +62,7 @@ def main(addon: Path, folder: Path) -> None:
         try:
             import_scene(folder)
             bpy.ops.part.assemble(library="Kit")
-            bpy.data.objects["Chair"].location.x -= 0.9  # the result lies exactly on it
+            bpy.data.objects["Chair"].location.x -= 0.7  # the result lies exactly on it
             frame_view()
             bpy.context.preferences.filepaths.save_version = 0
             bpy.ops.wm.save_as_mainfile(filepath=str(folder / "chair.blend"))

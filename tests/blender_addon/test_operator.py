@@ -5,6 +5,7 @@ import math
 import sys
 import time
 import venv
+from pathlib import Path
 
 import bpy
 import pytest
@@ -146,6 +147,23 @@ def test_one_worker_serves_job_after_job_and_ends_with_the_session(addon, target
     assert not folder.exists()
 
 
+def test_a_job_sent_to_a_worker_that_is_just_leaving_goes_to_a_new_one(addon, target):
+    assemble()
+    leaving = addon.job.session.worker.process
+    send = addon.job.session.worker._send
+
+    def leave_first(request):
+        del addon.job.session.worker._send
+        leaving.stdin.close()
+        assert leaving.wait(30) == 0
+        leaving.stdin = None
+        send(request)
+
+    addon.job.session.worker._send = leave_first
+    assert len(protocol.read_result(wait(start(addon)).folder, 0).placements) == 2
+    assert addon.job.session.worker.process is not leaving
+
+
 def test_a_killed_worker_is_reported_with_its_log_and_the_next_job_works(addon, target):
     addon.job.session.close()
     job = start(addon)
@@ -184,6 +202,6 @@ def test_the_interpreter_comes_from_the_variable_or_else_the_preference(addon, t
 
 def test_a_python_without_the_dependencies_says_what_it_lacks(target, tmp_path, monkeypatch):
     venv.create(tmp_path, symlinks=sys.platform != "win32")
-    monkeypatch.setenv("PART_CORE_PYTHON", str(next(tmp_path.glob("*/python*"))))
+    monkeypatch.setenv("PART_CORE_PYTHON", str(tmp_path / Path(sys.executable).relative_to(sys.prefix)))
     with pytest.raises(RuntimeError, match="No module named 'numpy'"):
         assemble()

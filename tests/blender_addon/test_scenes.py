@@ -151,10 +151,14 @@ def test_a_root_and_its_children_are_one_part_and_helpers_only_come_along(kit):
     assert [obj.hide_render for obj in result if obj.name.startswith("UCX_")] == [True, True]
 
 
-def test_a_boolean_cutter_is_no_part(addon, kit):
+def test_a_boolean_cutter_is_a_part_only_while_it_is_shown_solid(addon, kit):
     part = rock("Rock", kit)
     part.modifiers.new("Cut", "BOOLEAN").object = rock("Cutter", kit, seed=1, location=(0.8, 0, 0))
     target = joined(part)
+    assert [found.shape.name for found in exported(addon).parts] == ["Cutter", "Rock"]
+    bpy.context.view_layer.layer_collection.children["Kit"].exclude = True
+    assert len(exported(addon).parts) == 2
+    bpy.data.objects["Cutter"].display_type = "WIRE"
     assert [found.shape.name for found in exported(addon).parts] == ["Rock"]
     assert_rebuilds(target)
 
@@ -217,8 +221,8 @@ def test_the_target_and_earlier_results_are_left_out_of_the_library(addon, kit):
     assert snapshot.without_geometry == ("Nothing",)
 
 
-@pytest.mark.parametrize("as_cloud_object", [False, True])
-def test_a_scan_without_faces_is_a_target(kit, as_cloud_object):
+@pytest.mark.parametrize("form", ["vertices", "point cloud object", "points from nodes"])
+def test_a_scan_without_faces_is_a_target(kit, form):
     part = rock("Rock", kit)
     rock("Decoy", kit, seed=1, scale=(1, 0.5, 2))
     surface = triangles([joined(part, name="Truth", poses=POSES[:1])])
@@ -227,8 +231,9 @@ def test_a_scan_without_faces_is_a_target(kit, as_cloud_object):
     chosen = surface[rng.choice(len(surface), 10_000, p=areas / areas.sum())]
     points = np.einsum("nc,ncx->nx", rng.dirichlet(np.ones(3), len(chosen)), chosen)
     scan = select(mesh_object("Target", points, []))
-    if as_cloud_object:
+    if form == "points from nodes":
         node_modifier(scan, "GeometryNodeMeshToPoints")
+    if form == "point cloud object":
         bpy.ops.object.convert(target="POINTCLOUD")
         assert scan.type == "POINTCLOUD"
     assert_same_surface(assemble(match="auto"), surface, tolerance=0.03)

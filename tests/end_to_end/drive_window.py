@@ -39,7 +39,13 @@ def tap(key, x, y, **modifiers):
         yield 0.05
 
 
+def redraw():
+    viewport().tag_redraw()
+    yield from (0.2, 0.2)  # the second pass of the main loop comes after the frame has been shown
+
+
 def click(depth):
+    yield from redraw()
     region = sidebar()
     y = region.y + region.height - int(depth * bpy.context.preferences.system.ui_scale)
     yield from tap("LEFTMOUSE", region.x + region.width // 2, y)
@@ -59,14 +65,14 @@ def until(condition, seconds=20):
 
 def screenshot(name):
     """From Xvfb's framebuffer, an XWD file: Blender's own screenshots are black there."""
-    viewport().tag_redraw()
-    yield from (0.3, 0.3)
+    yield from redraw()
     dump = (SHOTS / "Xvfb_screen0").read_bytes()
     header = struct.unpack_from(">25I", dump)
     width, height, start = header[4], header[5], header[0] + 12 * header[19]
     bgra = np.frombuffer(dump, np.uint8, width * height * 4, start).reshape(height, width, 4)
     image = bpy.data.images.new(name, width, height)
-    image.pixels.foreach_set((bgra[::-1, :, [2, 1, 0, 3]] / np.float32(255)).ravel())
+    rgba = np.dstack([bgra[::-1, :, 2::-1] / 255, np.ones((height, width))])
+    image.pixels.foreach_set(rgba.astype(np.float32).ravel())
     image.save(filepath=str(SHOTS / f"{name}.png"))
     bpy.data.images.remove(image)
 
@@ -76,7 +82,15 @@ def instances():
     return len(collection.objects) if collection else 0
 
 
+def select(name):
+    view_layer = window().view_layer
+    for obj in view_layer.objects:
+        obj.select_set(obj.name == name)
+    view_layer.objects.active = view_layer.objects[name]
+
+
 def start_job():
+    select("Chair")
     yield from click(ASSEMBLE_BUTTON)
     yield from until(lambda: session.job)
 
@@ -84,6 +98,7 @@ def start_job():
 def start_held_job():
     """A job that cannot finish before the test has done what it wants: it waits for Object Mode."""
     yield from start_job()
+    select("shelf")  # a small mesh, which is quick to draw
     with bpy.context.temp_override(window=window(), area=viewport()):
         bpy.ops.object.mode_set(mode="EDIT")
     yield 0.3
@@ -91,22 +106,32 @@ def start_held_job():
 
 def leave_edit_mode():
     yield from press("TAB")
-    yield from until(lambda: bpy.data.objects["Chair"].mode == "OBJECT")
+    yield from until(lambda: bpy.data.objects["shelf"].mode == "OBJECT")
 
 
 def stopped():
     return not session.job and not window().modal_operators
 
 
+def undo_result(objects):
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: "Chair Assembly" not in bpy.data.collections)
+    assert set(bpy.data.objects.keys()) == objects
+    assert bpy.context.scene.assemble_from_library.summary.instances == 0
+
+
 def open_panel():
-    viewport().spaces.active.show_region_ui = True
+    with bpy.context.temp_override(window=window()):
+        viewport().spaces.active.show_region_ui = True
     yield from (0.5, 0.5)  # the tabs exist once the sidebar has been drawn
     sidebar().active_panel_category = "Assemble"
-    yield from screenshot("ready")
 
 
 def steps():
     yield from open_panel()
+    yield from click(SETTINGS_HEADER)
+    yield from screenshot("settings")
+    yield from click(SETTINGS_HEADER)
     objects = set(bpy.data.objects.keys())
 
     for stop in (press("ESC"), click(CANCEL_BUTTON)):
@@ -123,17 +148,20 @@ def steps():
     placed = instances()
     assert placed == bpy.context.scene.assemble_from_library.summary.instances > 0
 
-    yield from press("Z", ctrl=True)
-    yield from until(lambda: "Chair Assembly" not in bpy.data.collections)
-    assert set(bpy.data.objects.keys()) == objects
-    assert bpy.context.scene.assemble_from_library.summary.instances == 0
-    yield from click(SETTINGS_HEADER)
-    yield from screenshot("settings")
-    yield from click(SETTINGS_HEADER)
+    yield from undo_result(objects)
     yield from press("Z", ctrl=True, shift=True)
     yield from until(lambda: instances() == placed)
-    bpy.data.objects["Chair"].location.x -= 0.9  # the result lies exactly on it
+    bpy.data.objects["Chair"].location.x -= 0.7  # the result lies exactly on it
     yield from screenshot("result")
+    yield from undo_result(objects)
+
+    yield from start_held_job()
+    yield from until(lambda: session.job.event.state == "done", 300)
+    yield from screenshot("waiting")
+    assert not instances()
+    yield from leave_edit_mode()
+    yield from until(lambda: instances() == placed)
+    yield from undo_result(objects)
 
     yield from start_held_job()
     bpy.ops.wm.read_homefile()
@@ -144,6 +172,8 @@ def steps():
     yield from click(ASSEMBLE_BUTTON)
     yield from until(lambda: session.error == "Choose a library")
     yield from screenshot("refused")
+    bpy.ops.wm.read_homefile()
+    assert not session.error
     assert "torch" not in sys.modules
     print(f"PASSED with {placed} instances")
 

@@ -52,8 +52,13 @@ def profile(tmp_path_factory):
     addon = build_addon.build(folder)
     assert blender(folder, "--command", "extension", "validate", addon).returncode == 0
     blender(folder, "--command", "extension", "install-file", "-r", "user_default", "-e", addon)
-    no_splash = "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()"
-    script(folder, "--python-expr", no_splash)
+    code = (
+        "import bpy; preferences = bpy.context.preferences;"
+        "preferences.view.show_splash = False;"
+        "preferences.system.viewport_aa = 'FXAA';"  # several samples a frame are slow without a GPU
+        "bpy.ops.wm.save_userpref()"
+    )
+    script(folder, "--python-expr", code)
     return folder
 
 
@@ -118,7 +123,7 @@ def test_the_batch_script_fails_without_the_add_on(scene, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
 def test_the_button_cancel_escape_and_undo_work_in_a_window(profile, scene, tmp_path):
-    screen = ("xvfb-run", "-a", "-s", f"-screen 0 1280x800x24 -fbdir {tmp_path}")
+    screen = ("xvfb-run", "-a", "-s", f"-screen 0 1280x800x24 -nocursor -fbdir {tmp_path}")
     window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1280", "800")
     drive = Path(__file__).with_name("drive_window.py")
     finished = blender(profile, *window, scene, "--python", drive, prefix=screen, SHOTS=str(tmp_path))
