@@ -92,7 +92,10 @@ def test_keywords_override_the_panel_for_one_call(addon, kit, target):
         (lambda part, target: select(part), r"no parts besides the selected targets \(Rock\)"),
         (lambda part, target: setattr(part, "scale", (1, 0, 1)), "Rock: its scale is zero"),
         (lambda part, target: setattr(target, "scale", (0, 0, 0)), "Target: its scale is zero"),
-        (lambda part, target: part.data.transform(Matrix.Scale(math.nan, 4)), "Rock: a coordinate is NaN"),
+        (
+            lambda part, target: part.data.vertices.foreach_set("co", [math.nan, *range(35)]),
+            "Rock: a coordinate is NaN",
+        ),
         (lambda part, target: target.data.clear_geometry(), "Target: no faces or points"),
         (lambda part, target: target.select_set(False), "Select the objects to rebuild"),
     ],

@@ -223,6 +223,8 @@ def test_the_target_and_earlier_results_are_left_out_of_the_library(addon, kit):
 
 @pytest.mark.parametrize("form", ["vertices", "point cloud object", "points from nodes"])
 def test_a_scan_without_faces_is_a_target(kit, form):
+    if form == "point cloud object" and bpy.app.version < (4, 5):
+        pytest.skip("this Blender cannot convert a mesh to a point cloud")
     part = rock("Rock", kit)
     rock("Decoy", kit, seed=1, scale=(1, 0.5, 2))
     surface = triangles([joined(part, name="Truth", poses=POSES[:1])])
