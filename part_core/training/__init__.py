@@ -1,0 +1,1 @@
+"""Training and evaluation of the network. Inference never imports this package."""
