@@ -10,9 +10,9 @@ from part_core.part import SAMPLES
 from part_core.scene import Scene
 from part_core.selection import PERFECT, Problem, select
 
-INSTANCE_PRICE = 0.0008  # a placement must explain this much that nothing else does
+INSTANCE_PRICE = 0.0016  # a placement must explain this much that nothing else does
 PART_PRICE = 0.0006  # and the first use of a part this much more
-AREA_PRICE = 0.05  # for each unit of a part's area: against overlaps and needless buried bulk
+AREA_PRICE = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 TIGHT, LOOSE = 0.8, 3.0  # tolerances at which the two halves of a point's quality run out
 TIGHT_SHARE = 0.5
@@ -31,9 +31,8 @@ def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndar
 
 
 def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
-    return INSTANCE_PRICE + scene.shares(part) * (
-        AREA_PRICE + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1)
-    )
+    rate = AREA_PRICE + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1)
+    return INSTANCE_PRICE * scene.context + scene.shares(part) * rate
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,9 @@ class Library:
         order = np.argsort(self.table.half[:, 0], kind="stable").astype(np.int32)
         frames = Boxes(np.tile(np.eye(3, 4), (len(order), 1, 1)), self.table.half[order]).corner_frames()
         part = np.repeat(order, len(poses.TURNS))
-        return self.table.half[part, 0], Anchors(part, poses.invert(frames.reshape(-1, 3, 4)).astype(np.float32))
+        return self.table.half[part, 0], Anchors(
+            part, poses.invert(frames.reshape(-1, 3, 4)).astype(np.float32)
+        )
 
     @cached_property
     def pair_anchors(self) -> tuple[np.ndarray, Anchors]:

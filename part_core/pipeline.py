@@ -19,6 +19,7 @@ from part_core.surface import Surface
 ROUNDS = 8
 PATIENCE, STALL = 2, 0.001  # stop after this many rounds in a row that each gain under this share
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
+PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
 
 
 def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
@@ -34,21 +35,27 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     if copied >= 1 - NEGLIGIBLE or not settings.uses("geometric"):
         return Assembly(tuple(placements), copied)
 
+    progress("Sampling the target", 0)
     rng = np.random.default_rng(settings.seed)
     surface = Surface.sample(target, settings.tolerance, rng)
-    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng)
+    context = 1 + copied / (1 - copied) * PARTS_AN_OBJECT / max(len(placements), PARTS_AN_OBJECT)
+    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, context)
     chosen = search(scene, progress).chosen
+    if settings.optimiser == "paper" and len(chosen):
+        from part_core.refine import paper  # torch takes over a second to import
+
+        chosen = paper.refine(scene, chosen, device, progress)
     placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
     return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
 
 
 def search(scene: Scene, progress: Progress) -> Explanation:
-    explanation = Explanation.judge(scene, Candidates.none())
-    stalls = 0
+    """Propose, refine and select, each round aimed at what is still unexplained."""
+    explanation, stalls = Explanation.judge(scene, Candidates.none()), 0
     for done in range(ROUNDS):
         progress("Searching for parts", done / ROUNDS)
-        candidates = fast.fit(scene, geometric.propose(scene, explanation))
-        before, explanation = explanation.value, explanation.reconsidered(scene, candidates)
+        before = explanation.value
+        explanation = explanation.reconsidered(scene, fast.fit(scene, geometric.propose(scene, explanation)))
         explanation = explanation.reconsidered(scene, fast.fit_together(scene, explanation))
         stalls = stalls + 1 if explanation.value < before + STALL else 0
         if stalls == PATIENCE:

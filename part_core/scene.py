@@ -15,6 +15,7 @@ class Scene:
     library: Library
     kernels: Kernels
     rng: np.random.Generator
+    context: float = 1.0  # area of the object that the surface is a remainder of, over its own
 
     def shares(self, part: np.ndarray) -> np.ndarray:
         """Each part's area over the target's."""

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 from part_core.geometry import voxels
 from part_core.geometry.normals import dominant_axes, fit_planes
 from part_core.geometry.sampling import sample_triangles
+from part_core.geometry.vectors import single
 from part_core.kernels import interface
 from part_core.kernels.interface import Field
 from part_core.shape import Shape
@@ -113,6 +114,4 @@ def _field(discs: np.ndarray, cell: float, area: float, slack: float) -> Field:
     clearance = np.minimum(distance * empty * interface.CLEARANCE_STEPS, 255).astype(np.uint8)
     for axis in range(3):  # look-ups clamp to the outermost nodes, which so stand for all space beyond
         clearance.swapaxes(0, axis)[[0, -1]] = 255
-    return Field(
-        discs, nearest, emptiness, clearance, origin, np.float32(cell), np.float32(area), np.float32(slack)
-    )
+    return Field(discs, nearest, emptiness, clearance, origin, single(cell), single(area), single(slack))

@@ -49,7 +49,11 @@ def oriented_boxes(groups: Sequence[np.ndarray], hints: np.ndarray, searched: in
 @inlined
 def _side(points: np.ndarray, axes: np.ndarray, i: int, j: int, cos: float, sin: float) -> float:
     """The extent along cos * axis i + sin * axis j."""
-    x, y, z = cos * axes[0, i] + sin * axes[0, j], cos * axes[1, i] + sin * axes[1, j], cos * axes[2, i] + sin * axes[2, j]
+    x, y, z = (
+        cos * axes[0, i] + sin * axes[0, j],
+        cos * axes[1, i] + sin * axes[1, j],
+        cos * axes[2, i] + sin * axes[2, j],
+    )
     low, high = np.inf, -np.inf
     for k in range(points.shape[1]):
         along = points[0, k] * x + points[1, k] * y + points[2, k] * z
@@ -71,12 +75,17 @@ def _spin(points: np.ndarray, axes: np.ndarray, about: int, padding: float, trie
         else:
             angle = middle - step
         cos, sin = np.cos(angle), np.sin(angle)
-        area = (_side(points, axes, i, j, cos, sin) + padding) * (_side(points, axes, i, j, -sin, cos) + padding)
+        area = (_side(points, axes, i, j, cos, sin) + padding) * (
+            _side(points, axes, i, j, -sin, cos) + padding
+        )
         if area < smallest:
             best, smallest = angle, area
     cos, sin = np.cos(best), np.sin(best)
     for row in range(3):
-        axes[row, i], axes[row, j] = cos * axes[row, i] + sin * axes[row, j], cos * axes[row, j] - sin * axes[row, i]
+        axes[row, i], axes[row, j] = (
+            cos * axes[row, i] + sin * axes[row, j],
+            cos * axes[row, j] - sin * axes[row, i],
+        )
     return smallest * (_side(points, axes, about, i, 1.0, 0.0) + padding)
 
 

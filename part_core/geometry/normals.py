@@ -86,7 +86,7 @@ def snapped(poses: np.ndarray, axes: np.ndarray, limit: float = SNAP) -> np.ndar
 def dominant_directions(normals: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` directions that many of the normals share, the commonest first."""
     alike = np.abs(normals @ normals.T) > np.cos(np.radians(4))
-    found = []
+    found: list[np.ndarray] = []
     left = np.ones(len(normals), bool)
     while left.any() and len(found) < count:
         seed = (alike[:, left].sum(1) * left).argmax()

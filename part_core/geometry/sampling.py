@@ -40,7 +40,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     x, y, z = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
     chosen = np.empty(count, np.int64)
     gap = np.full(len(points), np.inf, points.dtype)
-    latest = np.argmax((x - x.mean()) ** 2 + (y - y.mean()) ** 2 + (z - z.mean()) ** 2)
+    latest = int(np.argmax((x - x.mean()) ** 2 + (y - y.mean()) ** 2 + (z - z.mean()) ** 2))
     for k in range(count):
         chosen[k] = latest
         px, py, pz = x[latest], y[latest], z[latest]

@@ -94,10 +94,10 @@ def _from_triangle(packed: np.ndarray, index: int, offset: Vector, height: float
 @inlined
 def _box_gap(boxes: np.ndarray, node: int, point: Vector) -> float:
     """Squared."""
-    node = np.uint64(node)
-    x = max(boxes[node, 0] - point[0], point[0] - boxes[node, 3], ZERO)
-    y = max(boxes[node, 1] - point[1], point[1] - boxes[node, 4], ZERO)
-    z = max(boxes[node, 2] - point[2], point[2] - boxes[node, 5], ZERO)
+    row = np.uint64(node)  # unsigned, which saves the check for a negative index
+    x = max(boxes[row, 0] - point[0], point[0] - boxes[row, 3], ZERO)
+    y = max(boxes[row, 1] - point[1], point[1] - boxes[row, 4], ZERO)
+    z = max(boxes[row, 2] - point[2], point[2] - boxes[row, 5], ZERO)
     return x * x + y * y + z * z
 
 
@@ -114,14 +114,14 @@ def nearest(packed: np.ndarray, boxes: np.ndarray, point: Vector, reach: float) 
                 node, pending = 2 * node + (right < left), 2 * pending + (max(left, right) < least)
                 continue
         else:
-            first = np.uint32((node - leaves) * len(packed) // leaves)
-            for index in range(first, np.uint32((node - leaves + 1) * len(packed) // leaves)):
+            first = (node - leaves) * len(packed) // leaves
+            for index in range(first, (node - leaves + 1) * len(packed) // leaves):
                 offset = sub(point, load(packed, index, CORNER))
                 height = dot(offset, load(packed, index, NORMAL))
                 if height * height < least:
                     offset = _from_triangle(packed, index, offset, height)
                     if dot(offset, offset) < least:
-                        best, best_offset, least = np.int64(index), offset, dot(offset, offset)
+                        best, best_offset, least = index, offset, dot(offset, offset)
         while pending and not (pending & 1 and _box_gap(boxes, node ^ 1, point) < least):
             node, pending = node >> 1, pending >> 1
         if not pending:

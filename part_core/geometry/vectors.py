@@ -1,6 +1,8 @@
 """Three-vectors as tuples, which compiled loops keep in registers."""
 
 import math
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -8,7 +10,9 @@ from part_core.geometry.compiled import inlined
 
 Vector = tuple[float, float, float]
 Pose = tuple[Vector, Vector, Vector, Vector]  # the rotation's rows, then the translation
-ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)  # Python floats would widen to float64
+# Python floats would widen the arithmetic to float64. To the type checker both are just `float`.
+single = cast(Callable[[float], float], np.float32)
+ZERO, HALF, ONE = single(0), single(0.5), single(1)
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from part_core.geometry.compiled import compiled
 from part_core.geometry.threads import in_slices, threaded_map
-from part_core.geometry.vectors import ZERO, dot, load, sub
+from part_core.geometry.vectors import ZERO, dot, load, single, sub
 
 VIEWS = np.array([view for view in product((-1, 0, 1), repeat=3) if any(view)])  # (26, 3)
 
@@ -32,7 +32,7 @@ def _seed(points: np.ndarray, nearest: np.ndarray, gap: np.ndarray) -> None:
                 int(point[1]) + (corner >> 1 & 1),
                 int(point[2]) + (corner & 1),
             )
-            offset = sub(point, (np.float32(i), np.float32(j), np.float32(k)))
+            offset = sub(point, (single(i), single(j), single(k)))
             if dot(offset, offset) < gap[i, j, k]:
                 nearest[i, j, k], gap[i, j, k] = s, dot(offset, offset)
 
@@ -54,7 +54,7 @@ def _spread(
                 else:
                     i, j, k, s = slab, line, here, nearest[slab, line, before]
                 if s >= 0:
-                    offset = sub(load(points, s, 0), (np.float32(i), np.float32(j), np.float32(k)))
+                    offset = sub(load(points, s, 0), (single(i), single(j), single(k)))
                     if dot(offset, offset) < gap[i, j, k]:
                         nearest[i, j, k], gap[i, j, k] = s, dot(offset, offset)
 
@@ -82,7 +82,7 @@ def _disc_distances(
         for j in range(nearest.shape[1]):
             for k in range(nearest.shape[2]):
                 s = nearest[i, j, k]
-                offset = sub((np.float32(i), np.float32(j), np.float32(k)), load(points, s, 0))
+                offset = sub((single(i), single(j), single(k)), load(points, s, 0))
                 height = dot(offset, load(normals, s, 0)) ** 2
                 beyond = max(np.sqrt(max(dot(offset, offset) - height, ZERO)) - radii[s], ZERO)
                 out[i, j, k] = np.sqrt(height + beyond * beyond)

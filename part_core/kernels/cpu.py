@@ -22,6 +22,7 @@ from part_core.geometry.vectors import (
     load_pose,
     move,
     scaled,
+    single,
     store_pose,
     sub,
     turn,
@@ -38,13 +39,14 @@ from part_core.kernels.interface import (
     PROBE_WEIGHT,
     SCREEN_PROBES,
     SIZE_SLACK,
+    TINY,
     Anchors,
     Field,
     Masks,
     Parts,
     Sites,
 )
-from part_core.kernels.lookup import TINY, agreement, near_box, node_of, to_target, tree_of
+from part_core.kernels.lookup import agreement, near_box, node_of, to_target, tree_of
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class CpuKernels:
             anchors,
             sites,
             worth,
-            np.float32(tolerance),
+            single(tolerance),
             best,
             gain,
         )
@@ -88,15 +90,13 @@ class CpuKernels:
 
     def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
         out = np.empty((len(part), count), np.float32)
-        in_slices(
-            _cover, len(part), self.field, self.parts, part, pose, np.float32(reach), np.float32(twist), out
-        )
+        in_slices(_cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), out)
         return out
 
 
 @inlined
 def _sticks_out(field: Field, parts: Parts, part: int, pose: Pose, slack: float) -> bool:
-    limit, misses = slack * np.float32(CLEARANCE_STEPS) / field.cell, 0
+    limit, misses = slack * single(CLEARANCE_STEPS) / field.cell, 0
     for k in range(SCREEN_PROBES):
         if field.clearance[node_of(field, move(pose, load_at(parts.samples, part, k)))] > limit:
             misses += 1
@@ -110,10 +110,10 @@ def _gain(
     field: Field, parts: Parts, part: int, pose: Pose, slack: float, worth: np.ndarray, floor: float
 ) -> float:
     """Gives up, with 0, once it cannot pass `floor`."""
-    share = parts.area[part] / np.float32(SCREEN_PROBES)
+    share = parts.area[part] / single(SCREEN_PROBES)
     total = ZERO
     for k in range(SCREEN_PROBES):
-        if (total + np.float32(SCREEN_PROBES - k)) * share <= floor:
+        if (total + single(SCREEN_PROBES - k)) * share <= floor:
             return ZERO
         disc, distance, _, emptiness = to_target(field, move(pose, load_at(parts.samples, part, k)))
         far = min(distance / slack, ONE) ** 2
@@ -189,7 +189,7 @@ def _accumulate(system: np.ndarray, arm: Vector, direction: Vector, residual: fl
 @inlined
 def _step(system: np.ndarray, pose: Pose, size: float) -> Pose:
     """Solve the damped system in place, and move the pose about its own centre."""
-    damping = np.float32(DAMPING) * (system[3, 3] + system[4, 4] + system[5, 5]) + np.float32(1e-12)
+    damping = single(DAMPING) * (system[3, 3] + system[4, 4] + system[5, 5]) + single(1e-12)
     for i in range(6):
         system[i, i] += damping
     for i in range(6):
@@ -200,7 +200,7 @@ def _step(system: np.ndarray, pose: Pose, size: float) -> Pose:
     for i in range(6):
         system[i, 6] /= -system[i, i]
     x, y, z = scaled((system[0, 6], system[1, 6], system[2, 6]), HALF / size)
-    s = np.float32(2) / (ONE + x * x + y * y + z * z)  # the rotation of the quaternion (1, x, y, z)
+    s = single(2) / (ONE + x * x + y * y + z * z)  # the rotation of the quaternion (1, x, y, z)
     return (
         turn_back(pose, (ONE - s * (y * y + z * z), s * (x * y - z), s * (x * z + y))),
         turn_back(pose, (s * (x * y + z), ONE - s * (x * x + z * z), s * (y * z - x))),
@@ -214,7 +214,7 @@ def _pull_part(
     system: np.ndarray, field: Field, parts: Parts, part: int, pose: Pose, scale: float, probes: int
 ) -> None:
     """Part to target. A buried or unseen sample counts only if it all but lies on the surface."""
-    share = PROBE_WEIGHT * parts.area[part] / field.area / np.float32(probes)
+    share = PROBE_WEIGHT * parts.area[part] / field.area / single(probes)
     for k in range(probes):
         arm = turn(pose, load_at(parts.samples, part, k))
         disc, distance, direction, emptiness = to_target(field, add(arm, pose[3]))
@@ -236,7 +236,7 @@ def _pull_target(
 ) -> None:
     """Target to part, within the pose's mask."""
     packed, boxes = tree_of(parts, part)
-    for disc in range(masks.count[index]):
+    for disc in range(masks.leading[index]):
         arm = sub(load(field.discs, disc, POINT), pose[3])
         local = turn_back(pose, arm)
         masked = masks.label[index] >= 0 and masks.label[index] != masks.owner[disc]
@@ -249,7 +249,7 @@ def _pull_target(
             weight = (
                 agreement(field, disc, turn(pose, normal))
                 * _robust(distance, scale)
-                / np.float32(masks.count[index])
+                / single(masks.leading[index])
             )
             _accumulate(
                 system, scaled(arm, ONE / parts.half[part, 0]), turn(pose, direction), -distance, weight

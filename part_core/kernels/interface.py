@@ -4,6 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from part_core.geometry.vectors import single
+
 # Columns of Field.discs. `front` and `back` say how surely each side of the disc is empty space.
 POINT, NORMAL, RADIUS, FLATNESS, FRONT, BACK = 0, 3, 6, 7, 8, 9
 SHELL = 255  # in Field.emptiness: too near the surface for the grid to say; ask the disc
@@ -12,11 +14,12 @@ CLEARANCE_STEPS = 8  # of Field.clearance in one cell
 SCREEN_PROBES = 32  # part samples by which `match` judges a pose
 EARLY_PROBES = 8  # of these first ones at most one may stick out,
 MAX_MISSES = 3  # and of all at most this many
-SIZE_SLACK = np.float32(0.05)  # a rough pose errs by this share of the part's radius
+SIZE_SLACK = single(0.05)  # a rough pose errs by this share of the part's radius
+TINY = single(1e-4)  # share of a length below which an offset has no direction of its own
 DAMPING = 0.004  # of a Gauss-Newton step; holds still what the surfaces leave free
-OUTSIDE_REACH = np.float32(3)  # a sample in empty space is pulled in from this many scales away
-COVER_REACH = np.float32(3)  # a target point further than this many scales pulls on nothing
-PROBE_WEIGHT = np.float32(0.25)  # of part-to-target against target-to-part, which is the exact one
+OUTSIDE_REACH = single(3)  # a sample in empty space is pulled in from this many scales away
+COVER_REACH = single(3)  # a target point further than this many scales pulls on nothing
+PROBE_WEIGHT = single(0.25)  # of part-to-target against target-to-part, which is the exact one
 
 
 class Field(NamedTuple):
@@ -27,9 +30,9 @@ class Field(NamedTuple):
     emptiness: np.ndarray  # (X, Y, Z) uint8, 0 for buried or unseen up to FULL, or SHELL
     clearance: np.ndarray  # (X, Y, Z) uint8, distance to the surface times emptiness
     origin: np.ndarray  # (3,) of node (0, 0, 0)
-    cell: np.float32
-    area: np.float32
-    slack: np.float32  # distances to discs err by about this much
+    cell: float  # float32, like the next two
+    area: float
+    slack: float  # distances to discs err by about this much
 
 
 class Parts(NamedTuple):
@@ -63,7 +66,7 @@ class Sites(NamedTuple):
 class Masks(NamedTuple):
     """Which of the first discs pull on each of C poses: Eq. 10's segmentation."""
 
-    count: np.ndarray  # (C,) int64; only this many leading discs are looked at
+    leading: np.ndarray  # (C,) int64; only this many leading discs are looked at
     label: np.ndarray  # (C,) int32; -1 accepts every disc
     owner: np.ndarray  # (N,) int32, each disc's label
 
@@ -73,7 +76,7 @@ class Kernels(Protocol):
 
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, ...]:
         """Each site's `keep` best anchors, one a part, and their gains; both (S, keep), -1 and 0 for none.
 
         A gain is the part's area that lies on the target, weighted by each disc's `worth`.
@@ -85,7 +88,7 @@ class Kernels(Protocol):
         """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
-        """For part samples: nearest disc, distance to it, agreement of normals, emptiness; all (C, probes)."""
+        """For part samples: nearest disc, its distance, agreement of normals, emptiness; (C, probes)."""
 
     def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
         """(C, count) distances from the leading discs to each posed part, at most `reach`.

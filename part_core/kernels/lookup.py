@@ -3,7 +3,7 @@
 import numpy as np
 
 from part_core.geometry.compiled import inlined
-from part_core.geometry.vectors import HALF, ONE, ZERO, Vector, add, dot, length, load, scaled, sub
+from part_core.geometry.vectors import HALF, ONE, ZERO, Vector, add, dot, length, load, scaled, single, sub
 from part_core.kernels.interface import (
     BACK,
     FLATNESS,
@@ -13,11 +13,10 @@ from part_core.kernels.interface import (
     POINT,
     RADIUS,
     SHELL,
+    TINY,
     Field,
     Parts,
 )
-
-TINY = np.float32(1e-4)  # share of a length below which an offset has no direction of its own
 
 
 @inlined
@@ -26,9 +25,9 @@ def node_of(field: Field, point: Vector) -> tuple[np.uint32, np.uint32, np.uint3
     nx, ny, nz = field.nearest.shape
     at = scaled(sub(point, (field.origin[0], field.origin[1], field.origin[2])), ONE / field.cell)
     return (
-        np.uint32(min(max(at[0] + HALF, ZERO), np.float32(nx - 1))),
-        np.uint32(min(max(at[1] + HALF, ZERO), np.float32(ny - 1))),
-        np.uint32(min(max(at[2] + HALF, ZERO), np.float32(nz - 1))),
+        np.uint32(min(max(at[0] + HALF, ZERO), single(nx - 1))),
+        np.uint32(min(max(at[1] + HALF, ZERO), single(ny - 1))),
+        np.uint32(min(max(at[2] + HALF, ZERO), single(nz - 1))),
     )
 
 
@@ -36,7 +35,7 @@ def node_of(field: Field, point: Vector) -> tuple[np.uint32, np.uint32, np.uint3
 def agreement(field: Field, disc: int, normal: Vector) -> float:
     """1 for parallel normals or an untrusted one, 0 from 45 degrees."""
     cosine = dot(normal, load(field.discs, disc, NORMAL))
-    return ONE - field.discs[disc, FLATNESS] * min(np.float32(2) * (ONE - cosine * cosine), ONE)
+    return ONE - field.discs[disc, FLATNESS] * min(single(2) * (ONE - cosine * cosine), ONE)
 
 
 @inlined
@@ -54,7 +53,7 @@ def to_target(field: Field, point: Vector) -> tuple[int, float, Vector, float]:
         offset = add(scaled(normal, height), scaled(sideways, ONE - radius / reach))
         distance = length(offset)
         direction = scaled(offset, ONE / distance)
-    emptiness = np.float32(field.emptiness[node]) / np.float32(FULL)
+    emptiness = single(field.emptiness[node]) / single(FULL)
     if field.emptiness[node] == SHELL:
         emptiness = field.discs[disc, FRONT] if height >= 0 else field.discs[disc, BACK]
     return disc, distance, direction, emptiness

@@ -20,6 +20,7 @@ from part_core.shape import Shape
 
 ROUNDING = 4e-7  # of the largest coordinate: what float32 loses over an export or two
 PRECISION = 2e-4  # of a part's half length: how far a copy's vertex may stray besides
+MAX_SLACK = 0.02  # of the fattest triangle's height; with more, any triangle would pass for it
 ANCHOR_CHOICES = 24
 STAGE_GROWTH = 6  # each stage confirms this many times the triangles of the one before
 BATCH = 500_000  # posed triangles held at once
@@ -43,12 +44,13 @@ class _Target:
 
 def propose(target: Shape, library: Library, progress: Progress) -> Copies:
     triangles = target.triangles()
-    trees = (
+    by_sides, by_centre = (
         cKDTree(keys, balanced_tree=False, compact_nodes=False)
         for keys in (_sides(triangles), triangles.mean(1))
     )
-    rounding = ROUNDING * float(np.abs(triangles).max())
-    mesh = _Target(triangles, *trees, rounding, np.ones(len(triangles), bool))
+    single = (target.vertices == target.vertices.astype(np.float32)).all()
+    rounding = ROUNDING * float(np.abs(triangles).max() if single else np.ptp(triangles, axis=(0, 1)).max())
+    mesh = _Target(triangles, by_sides, by_centre, rounding, np.ones(len(triangles), bool))
     found = [Candidates.none()]
     meshes = [index for index, shape in enumerate(library.shapes) if not shape.is_cloud]
     for done, index in enumerate(
@@ -56,8 +58,8 @@ def propose(target: Shape, library: Library, progress: Progress) -> Copies:
     ):
         progress("Finding exact copies", done / len(meshes))
         part = library.parts[index]
-        own = poses.apply(poses.invert(part.to_file), library.shapes[index].triangles())
-        pose = _copies(mesh, own, rounding + PRECISION * float(part.half[0]))
+        pose = _copies(mesh, library.shapes[index].triangles(), rounding + PRECISION * float(part.half[0]))
+        pose = poses.compose(pose, part.to_file)
         found.append(Candidates(np.full(len(pose), index, np.int32), pose, np.full(len(pose), "exact")))
     return Copies(Candidates.join(found), mesh.left)
 
@@ -70,7 +72,8 @@ def _copies(mesh: _Target, own: np.ndarray, slack: float) -> np.ndarray:
     """Poses of the triangles `own` among the unclaimed ones, which they then claim."""
     sides = _sides(own)
     heights = 2 * np.linalg.norm(area_vectors(own), axis=1) / np.maximum(sides[:, 2], 1e-300)
-    real = heights > min(2 * slack, heights.max() / 2)  # exporters drop or collapse the rest
+    slack = min(slack, MAX_SLACK * heights.max())
+    real = heights > 2 * slack  # exporters drop or collapse the rest
     fat = np.flatnonzero(heights >= 0.3 * heights.max())
     choices = fat[np.linspace(0, len(fat) - 1, min(len(fat), ANCHOR_CHOICES)).astype(int)]
     counts = mesh.by_sides.query_ball_point(sides[choices], 2 * slack, p=np.inf, return_length=True)
@@ -84,9 +87,12 @@ def _copies(mesh: _Target, own: np.ndarray, slack: float) -> np.ndarray:
 
     pose = _confirmed(mesh, own[real], own[anchor], heights[anchor], pose, slack)
     turn = np.trace(pose[:, :, :3], axis1=1, axis2=2)
-    return np.array(
-        [p for p in pose[np.argsort(-turn, kind="stable")] if _claim(mesh, own, real, p, slack)]
-    ).reshape(-1, 3, 4)
+    pose = pose[np.argsort(-turn, kind="stable")]  # of a symmetric part's poses, the least turned
+    claimed = np.zeros(len(pose), bool)
+    for doubles in (True, False):  # an export may have merged the part's doubled faces
+        for index in np.flatnonzero(~claimed):
+            claimed[index] = _claim(mesh, own, real, pose[index], slack, doubles)
+    return pose[claimed]
 
 
 def _confirmed(
@@ -111,8 +117,13 @@ def _confirmed(
     return pose
 
 
-def _claim(mesh: _Target, own: np.ndarray, real: np.ndarray, pose: np.ndarray, slack: float) -> bool:
-    """Strike off one unclaimed face for each triangle of the copy, if the real ones all have one."""
+def _claim(
+    mesh: _Target, own: np.ndarray, real: np.ndarray, pose: np.ndarray, slack: float, doubles: bool
+) -> bool:
+    """Strike off one unclaimed face for each triangle of the copy, if the real ones all have one.
+
+    With `doubles`, a doubled triangle needs two.
+    """
     placed = poses.apply(pose, own)
     reach = 3 * slack
     for some in (np.flatnonzero(real)[:1], np.arange(len(own))):  # most poses repeat a claimed copy
@@ -123,7 +134,7 @@ def _claim(mesh: _Target, own: np.ndarray, real: np.ndarray, pose: np.ndarray, s
         alike = mesh.left[theirs] & (gaps <= reach)
         if not np.isin(some[real[some]], mine[alike]).all():
             return False
-    # A doubled face takes two, and where copies touch face to face each takes its own.
+    # One face a triangle, so that where copies touch face to face each takes its own.
     taken: dict[int, int] = {}
     claimed: set[int] = set()
     order = np.flatnonzero(alike)[np.argsort(gaps[alike], kind="stable")]
@@ -131,5 +142,7 @@ def _claim(mesh: _Target, own: np.ndarray, real: np.ndarray, pose: np.ndarray, s
         if triangle not in taken and face not in claimed:
             taken[triangle] = face
             claimed.add(face)
+    if doubles and real[list(taken)].sum() < real.sum():
+        return False
     mesh.left[list(claimed)] = False
     return True

@@ -47,7 +47,9 @@ def _matches(
     return Candidates.of(anchors.part[anchor], pose, "geometric"), at.pose[site, :, 3]
 
 
-def shortlist(scene: Scene, candidates: Candidates, where: np.ndarray, explanation: Explanation) -> Candidates:
+def shortlist(
+    scene: Scene, candidates: Candidates, where: np.ndarray, explanation: Explanation
+) -> Candidates:
     """The most profitable new and distinct candidates of each neighbourhood."""
     surface = scene.surface
     disc, distance, agreement, emptiness = scene.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)

@@ -55,7 +55,9 @@ def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[A
     regions = [*regions, np.arange(surface.count)]
     appeal = np.array([aim[region].sum() for region in regions]) * scene.rng.exponential(size=len(regions))
     regions = [regions[index] for index in np.argsort(-appeal)[:REGIONS]]
-    hints = np.array([[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions])
+    hints = np.array(
+        [[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions]
+    )
     boxes = oriented_boxes([surface.points[region] for region in regions], hints, BOX_POINTS)
     pose = boxes.corner_frames()[:, ONE_A_CORNER].astype(np.float32).reshape(-1, 3, 4)
     lengths, anchors = scene.library.corner_anchors

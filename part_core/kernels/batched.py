@@ -1,0 +1,200 @@
+"""The kernels as batched torch, for CUDA. They run on any torch device, and so are tested on the CPU."""
+
+from collections.abc import Callable
+
+import numpy as np
+import roma
+import torch
+from torch import Tensor
+
+from part_core.kernels.batched_lookup import DeviceField, DeviceParts, dot
+from part_core.kernels.interface import (
+    CLEARANCE_STEPS,
+    COVER_REACH,
+    DAMPING,
+    EARLY_PROBES,
+    MAX_MISSES,
+    OUTSIDE_REACH,
+    POINT,
+    PROBE_WEIGHT,
+    SCREEN_PROBES,
+    SIZE_SLACK,
+    TINY,
+    Anchors,
+    Field,
+    Masks,
+    Parts,
+    Sites,
+)
+
+BYTES_A_POINT = 2000  # of working memory, at worst: a point near a part visits several triangles
+CPU_POINTS = 500_000
+
+
+def _turn(pose: Tensor, vectors: Tensor) -> Tensor:
+    """(C, 3, 4) on (C, N, 3)."""
+    return vectors @ pose[:, :, :3].mT
+
+
+def _move(pose: Tensor, points: Tensor) -> Tensor:
+    return _turn(pose, points) + pose[:, None, :, 3]
+
+
+def _robust(distance: Tensor, scale: float) -> Tensor:
+    return 1 / (1 + (distance / scale) ** 2) ** 2
+
+
+def _system(arm: Tensor, direction: Tensor, residual: Tensor, weight: Tensor) -> Tensor:
+    """(C, 6, 7) normal equations of (C, N) points that should move by -`residual` along `direction`."""
+    rows = torch.cat([torch.linalg.cross(arm, direction), direction, residual[..., None]], -1)
+    return (weight[..., None] * rows[..., :6]).mT @ rows
+
+
+class BatchedKernels:
+    def __init__(self, field: Field, parts: Parts, device: str) -> None:
+        self.device = device
+        self.field, self.parts = DeviceField(field, device), DeviceParts(parts, device)
+        self.points = torch.cuda.mem_get_info()[0] // (2 * BYTES_A_POINT) if device == "cuda" else CPU_POINTS
+
+    def match(
+        self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
+    ) -> tuple[np.ndarray, ...]:
+        run = int((sites.stop - sites.start).max(initial=1))
+        anchor_part, anchor_pose, values = (
+            self._put(anchors.part).long(),
+            self._put(anchors.pose),
+            self._put(worth),
+        )
+
+        def batch(frame: Tensor, start: Tensor, stop: Tensor) -> tuple[Tensor, ...]:
+            tried = start[:, None] + torch.arange(run, device=self.device)
+            site, slot = (tried < stop[:, None]).nonzero().T
+            part = anchor_part[tried[site, slot]]
+            pose = frame[site, :, :3] @ anchor_pose[tried[site, slot]]
+            pose[:, :, 3] += frame[site, :, 3]
+            gain = torch.zeros(tried.shape, device=self.device)
+            gain[site, slot] = self._gains(part, pose, values, tolerance)
+            parts = anchor_part[tried.clamp(max=len(anchor_part) - 1)]
+            anchor, gains = [], []
+            for _ in range(keep):
+                top, column = gain.max(1, keepdim=True)
+                anchor.append(torch.where(top > 0, tried.gather(1, column), -1))
+                gains.append(top.clamp(min=0))
+                gain = torch.where(parts == parts.gather(1, column), 0, gain)
+            return torch.cat(anchor, 1), torch.cat(gains, 1)
+
+        return self._batches(batch, run * EARLY_PROBES // 4, *sites)
+
+    def fit(
+        self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks
+    ) -> np.ndarray:
+        owner = self._put(masks.owner[: masks.leading.max(initial=0)])
+
+        def batch(part: Tensor, pose: Tensor, count: Tensor, label: Tensor) -> tuple[Tensor, ...]:
+            leading = torch.arange(len(owner), device=self.device) < count[:, None]
+            weight = (leading & ((label[:, None] < 0) | (label[:, None] == owner))) / count[:, None].clamp(
+                min=1
+            )
+            for scale in scales.tolist():
+                system = self._pull_part(part, pose, scale, probes) + self._pull_target(
+                    part, pose, scale, weight
+                )
+                pose = self._step(system, pose, self.parts.half[part, 0])
+            return (pose,)
+
+        return self._batches(
+            batch, probes + len(owner), part.astype(np.int64), pose, masks.leading, masks.label
+        )[0]
+
+    def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
+        def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
+            hit = self.field.hit(_move(pose, self.parts.samples[part, :probes]))
+            agreement = self.field.agreement(hit.disc, _turn(pose, self.parts.normals[part, :probes]))
+            return hit.disc.int(), hit.distance, agreement, hit.emptiness
+
+        return self._batches(batch, probes, part.astype(np.int64), pose)
+
+    def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
+        def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
+            distances = torch.full((len(part), count), float(reach), device=self.device)
+            index, disc, offset, normal = self._near(part, pose, distances > 0, reach)
+            distances[index, disc] = offset.norm(dim=1) + twist * (1 - self.field.agreement(disc, normal))
+            return (distances.clamp(max=reach),)
+
+        return self._batches(batch, count, part.astype(np.int64), pose)[0]
+
+    def _put(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def _batches(
+        self, work: Callable[..., tuple[Tensor, ...]], points: int, *arrays: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """Run `work` on as many rows at once as memory allows, given the `points` that one row takes."""
+        rows = max(self.points // max(points, 1), 1)
+        batches = zip(*(self._put(array).split(rows) for array in arrays), strict=True)
+        results = zip(*(work(*batch) for batch in batches), strict=True)
+        return tuple(torch.cat(column).cpu().numpy() for column in results)
+
+    def _gains(self, part: Tensor, pose: Tensor, worth: Tensor, tolerance: float) -> Tensor:
+        slack = (tolerance + SIZE_SLACK * self.parts.half[part, 0])[:, None]
+        alive = torch.arange(len(part), device=self.device)
+        for probes, allowed in ((EARLY_PROBES, 1), (SCREEN_PROBES, MAX_MISSES)):
+            points = _move(pose[alive], self.parts.samples[part[alive], :probes])
+            clearance = self.field.clearance[self.field.node_of(points)]
+            passed = (
+                (clearance > slack[alive] * CLEARANCE_STEPS / self.field.cell).sum(1) <= allowed
+            ).nonzero()[:, 0]
+            alive, points = alive[passed], points[passed]
+        hit = self.field.hit(points)
+        far = (hit.distance / slack[alive]).clamp(max=1) ** 2
+        normals = _turn(pose[alive], self.parts.normals[part[alive], :SCREEN_PROBES])
+        fit = (1 - far) * self.field.agreement(hit.disc, normals) - far * hit.emptiness
+        gains = torch.zeros(len(part), device=self.device)
+        gains[alive] = (worth[hit.disc] * fit).mean(1) * self.parts.area[part[alive]]
+        return gains
+
+    def _near(self, part: Tensor, pose: Tensor, mask: Tensor, reach: float) -> tuple[Tensor, ...]:
+        """Pose and disc of each pair within `reach` and the (C, N) mask, with the offset and the normal."""
+        points = self.field.discs[: mask.shape[1], POINT : POINT + 3]
+        local = (points - pose[:, None, :, 3]) @ pose[:, :, :3]
+        index, disc = (mask & (local.abs() < self.parts.half[part, None] + reach).all(2)).nonzero().T
+        found, offset, normal = self.parts.nearest(part[index], local[index, disc], reach)
+        turned = _turn(pose[index[found]], torch.stack([offset, normal], 1))
+        return index[found], disc[found], turned[:, 0], turned[:, 1]
+
+    def _pull_part(self, part: Tensor, pose: Tensor, scale: float, probes: int) -> Tensor:
+        arm = _turn(pose, self.parts.samples[part, :probes])
+        hit = self.field.hit(arm + pose[:, None, :, 3])
+        on = self.field.agreement(hit.disc, _turn(pose, self.parts.normals[part, :probes])) * _robust(
+            hit.distance, scale
+        )
+        out = (
+            hit.emptiness
+            * _robust(hit.distance, OUTSIDE_REACH * scale)
+            * (hit.distance / self.field.slack).clamp(max=1)
+        )
+        share = PROBE_WEIGHT * self.parts.area[part, None] / self.field.area / probes
+        return _system(
+            arm / self.parts.half[part, 0, None, None], hit.direction, hit.distance, share * on.maximum(out)
+        )
+
+    def _pull_target(self, part: Tensor, pose: Tensor, scale: float, weight: Tensor) -> Tensor:
+        index, disc, offset, normal = self._near(part, pose, weight > 0, COVER_REACH * scale)
+        distance = dot(offset, offset).sqrt()
+        pull = weight[index, disc] * self.field.agreement(disc, normal) * _robust(distance, scale)
+        direction = torch.where(distance[:, None] > TINY * scale, offset / distance[:, None], normal)
+        # Dense again, so that the sums are products: atomic adds would differ from run to run.
+        dense = torch.zeros(*weight.shape, 5, device=self.device)
+        dense[index, disc] = torch.column_stack([direction, -distance, pull])
+        arm = self.field.discs[: weight.shape[1], POINT : POINT + 3] - pose[:, None, :, 3]
+        return _system(
+            arm / self.parts.half[part, 0, None, None], dense[..., :3], dense[..., 3], dense[..., 4]
+        )
+
+    def _step(self, system: Tensor, pose: Tensor, size: Tensor) -> Tensor:
+        damping = DAMPING * system.diagonal(dim1=1, dim2=2)[:, 3:].sum(1) + 1e-12
+        matrix = system[..., :6] + damping[:, None, None] * torch.eye(6, device=self.device)
+        step = -torch.linalg.solve_ex(matrix, system[..., 6:]).result[..., 0]
+        quaternion = torch.column_stack([step[:, :3] / (2 * size[:, None]), torch.ones_like(size)])
+        rotation = roma.unitquat_to_rotmat(roma.quat_normalize(quaternion)) @ pose[:, :, :3]
+        return torch.cat([rotation, pose[:, :, 3:] + step[:, 3:, None]], 2)

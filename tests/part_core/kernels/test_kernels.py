@@ -1,0 +1,100 @@
+"""The compiled kernels against the batched ones, and both against plain geometry."""
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+
+from part_core.errors import InputError
+from part_core.geometry import poses
+from part_core.kernels import batched, devices
+from part_core.kernels.interface import Masks
+from part_core.propose import sites
+
+CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA"))
+
+
+@pytest.fixture(scope="module", params=["cpu", CUDA])
+def other(request, scene):
+    kernels = batched.BatchedKernels(scene.surface.field, scene.library.table, request.param)
+    kernels.points = 40_000  # so that every call takes several batches
+    return kernels
+
+
+def test_match_is_equal(scene, other):
+    anchors, at = sites.creases(scene, np.full(scene.surface.count, 1 / scene.surface.count))
+    worth = np.random.default_rng(0).random(len(scene.surface.proxy), np.float32)
+    (best, gain), (their_best, their_gain) = (
+        kernels.match(anchors, at, worth, scene.surface.tolerance, 3) for kernels in (scene.kernels, other)
+    )
+    assert (best >= 0).mean() > 0.5
+    assert (best == their_best).mean() > 0.99  # a sample on the border of two cells may round either way
+    np.testing.assert_allclose(
+        gain[best == their_best], their_gain[best == their_best], atol=0.02 * gain.max()
+    )
+
+
+def test_probe_is_equal(scene, other, nudged):
+    ours, theirs = (kernels.probe(nudged.part, nudged.pose, 128) for kernels in (scene.kernels, other))
+    same = ours[0] == theirs[0]
+    assert same.mean() > 0.995
+    for a, b in zip(ours[1:], theirs[1:], strict=True):
+        assert np.isclose(a[same], b[same], atol=1e-4).mean() > 0.999
+
+
+@pytest.mark.parametrize("twist", [0, 0.005])
+def test_cover_is_equal(scene, other, nudged, twist):
+    ours, theirs = (k.cover(nudged.part, nudged.pose, 2000, 0.03, twist) for k in (scene.kernels, other))
+    near = ours < 0.03
+    assert near.sum() > 2000
+    # Beside an edge two triangles are equally near, and their normals differ.
+    assert np.isclose(ours, theirs, atol=1e-5)[near].mean() >= (0.8 if twist else 1)
+    np.testing.assert_allclose(ours, theirs, atol=twist + 1e-5)
+
+
+@pytest.mark.parametrize("count", [0, 3000])
+def test_fit_is_equal(scene, other, truth, nudged, count):
+    owner = scene.kernels.cover(truth.part, truth.pose, 3000, 0.03, 0).argmin(0).astype(np.int32)
+    label = np.where(np.arange(len(truth)) % 2, np.arange(len(truth)), -1).astype(np.int32)
+    masks = Masks(np.full(len(truth), count), label, owner)
+    scales = np.array([2, 1, 0.5, 0.3]) * scene.surface.tolerance
+    start, ours, theirs = (
+        poses.apply(pose, scene.library.table.samples[truth.part])
+        for pose in (
+            nudged.pose,
+            *(k.fit(nudged.part, nudged.pose, scales, 64, masks) for k in (scene.kernels, other)),
+        )
+    )
+    moved, apart = (np.median(np.linalg.norm(ours - points, axis=2).mean(1)) for points in (start, theirs))
+    assert apart < 0.03 * moved
+
+
+def test_nothing_in_gives_nothing_out(scene, other, truth):
+    none = truth[np.zeros(0, int)]
+    masks = Masks(np.zeros(0, np.int64), none.part, np.zeros(10, np.int32))
+    for kernels in (scene.kernels, other):
+        assert kernels.cover(none.part, none.pose, 10, 1, 0).shape == (0, 10)
+        assert kernels.probe(none.part, none.pose, 8)[1].shape == (0, 8)
+        assert kernels.fit(none.part, none.pose, np.ones(1), 8, masks).shape == (0, 3, 4)
+
+
+def test_cover_is_the_distance_to_the_mesh(scene, nudged):
+    distances = scene.kernels.cover(nudged.part, nudged.pose, 60, 10, 0)
+    for row, part, pose in zip(distances, nudged.part, nudged.pose, strict=True):
+        to_target = poses.compose(pose.astype(float), poses.invert(scene.library.parts[part].to_file))
+        corners = poses.apply(to_target, scene.library.shapes[part].triangles())
+        for point, distance in zip(scene.surface.points, row, strict=False):
+            closest = trimesh.triangles.closest_point(
+                1000 * corners, np.tile(1000 * point, (len(corners), 1))
+            )
+            assert distance == pytest.approx(
+                np.nanmin(np.linalg.norm(closest / 1000 - point, axis=1)), abs=2e-5
+            )
+
+
+def test_auto_is_cuda_only_where_it_works():
+    assert devices.resolve("cpu") == "cpu"
+    assert devices.resolve("auto") == ("cuda" if torch.cuda.is_available() else "cpu")
+    if not torch.cuda.is_available():
+        with pytest.raises(InputError, match="CUDA does not work here"):
+            devices.resolve("cuda")

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import cKDTree
+
+from part_core.explanation import Explanation
+from part_core.geometry import poses
+from part_core.refine import fast, paper
+
+
+def errors(scene, found, truth):
+    """Each part's largest error in extent, which symmetries do not change, in radii."""
+    samples = poses.apply(found.pose, scene.library.table.samples[found.part])
+    gaps = []
+    for points, part, pose in zip(samples, truth.part, truth.pose, strict=True):
+        local = poses.apply(poses.invert(pose), points)
+        gaps.append(np.abs(np.stack([local.min(0), local.max(0)]) - _span(scene, part)).max())
+    return np.array(gaps) / scene.surface.radius
+
+
+def _span(scene, part):
+    samples = scene.library.table.samples[part]
+    return np.stack([samples.min(0), samples.max(0)])
+
+
+def together(scene, candidates):
+    judged = Explanation.judge(scene, candidates)
+    return fast.fit_together(scene, Explanation(judged.pool, judged.quality, judged.cost, len(candidates)))
+
+
+def test_the_fast_solver_brings_nudged_parts_home(scene, truth, nudged):
+    found = together(scene, fast.fit(scene, nudged))
+    assert np.median(errors(scene, nudged, truth)) > 0.01
+    assert np.median(errors(scene, found, truth)) < 0.001
+    assert errors(scene, found, truth).max() < 0.01
+
+
+def test_buried_faces_do_not_drag_true_poses_away(scene, truth):
+    assert errors(scene, together(scene, truth), truth).max() < 0.004
+
+
+def test_eq_10_on_a_case_worked_by_hand():
+    placed = torch.tensor([[[[0.0, 0, 0]], [[3.0, 0, 0]]]])  # two parts of one point
+    target = torch.tensor([[1.0, 0, 0], [3.0, 0, 0], [5.0, 0, 0]])
+    logits = torch.tensor([[[1.0, 0], [1.0, 0], [0, 1.0]]])  # the middle point is in the wrong mask
+    losses = paper.losses(placed, target, logits)
+    shape = (1 + 0 + 4) / 3 + (1 + 0) / 2
+    parts = [1 + (1 + 9) / 2, 4 + 4]
+    right, wrong = np.log(1 + np.exp(-1)), np.log(1 + np.e)
+    assert losses.shape.item() == pytest.approx(shape)
+    assert losses.parts[0].tolist() == pytest.approx(parts)
+    assert losses.total().item() == pytest.approx(
+        10 * shape + 10 * np.mean(parts) + 0.1 * (2 * right + wrong) / 3
+    )
+
+
+def test_the_24_starts_recover_a_part_that_is_turned_the_wrong_way():
+    rng = np.random.default_rng(0)
+    parts = (rng.random((2, 30, 3)) ** 3 - 0.25) * [0.8, 0.4, 0.2]
+    true = poses.join(np.tile(np.eye(3), (2, 1, 1)), np.array([[-0.6, 0, 0], [0.6, 0, 0]]))
+    start = poses.join(poses.TURNS[[7, 13]], true[..., 3] + 0.05)
+    target = poses.apply(true, parts).reshape(-1, 3)
+    solution = paper.optimise(parts, start, target)
+    np.testing.assert_allclose(solution.pose, true, atol=0.01)
+    assert solution.labels.tolist() == [0] * 30 + [1] * 30
+
+
+def test_the_search_for_cuda_finds_the_nearest_points():
+    points, others = torch.rand(2, 2, 50, 4, generator=torch.Generator().manual_seed(0))
+    points[..., 3], others[..., 3] = (paper.APART * (torch.arange(50) % 7),) * 2
+    expected = [cKDTree(b).query(a)[1].tolist() for a, b in zip(points, others, strict=True)]
+    assert paper.nearest_by_all_pairs(points, others).tolist() == expected

@@ -1,0 +1,122 @@
+"""What a user would notice, on the demo chair."""
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from part_core import Settings, Shape, assemble, demo, kernels, pipeline
+from part_core.geometry.poses import apply
+from part_core.geometry.sampling import sample_triangles
+from part_core.kernels.batched import BatchedKernels
+
+KIT = {shape.name: shape for shape in demo.kit()}
+SAME = np.eye(4)
+
+
+def assert_is_the_chair(result, back=SAME, units=1.0, tolerance=0.008):
+    """`back` takes the target to the demo's frame, and `units` is the kit's scale."""
+
+    def bounds(placement, matrix):
+        points = apply(matrix[:3], KIT[placement.part].vertices)
+        return np.array([points.min(0), points.max(0)])
+
+    grow = np.diag([units, units, units, 1])
+    found = [(p.part, bounds(p, back @ p.matrix @ grow)) for p in result.placements]
+    assert sorted(part for part, _ in found) == sorted(p.part for p in demo.layout())
+    for true in demo.layout():
+        gaps = [np.abs(box - bounds(true, true.matrix)).max() for part, box in found if part == true.part]
+        assert min(gaps) < tolerance, true.part
+
+
+def test_a_skin_is_rebuilt_from_its_true_parts(chair, library):
+    result = assemble(chair, library)
+    assert_is_the_chair(result)
+    assert result.coverage > 0.99
+    assert min(p.fit for p in result.placements) > 0.95
+
+
+def test_a_joined_mesh_is_rebuilt_exactly(joined, library):
+    result = assemble(joined, library)
+    assert_is_the_chair(result, tolerance=1e-9)
+    assert {p.proposer for p in result.placements} == {"exact"}
+
+
+def test_closest_needs_no_exact_copies(joined, library):
+    result = assemble(joined, library, Settings(match="closest"))
+    assert_is_the_chair(result)
+    assert "exact" not in {p.proposer for p in result.placements}
+
+
+def test_a_point_cloud_is_rebuilt(joined, library):
+    points = sample_triangles(joined.triangles(), 10_000, np.random.default_rng(0))[0]
+    assert_is_the_chair(assemble(Shape("cloud", points), library))
+
+
+def test_parts_may_be_point_clouds(chair):
+    rng = np.random.default_rng(0)
+    used = {p.part for p in demo.layout()}
+    clouds = [Shape(name, sample_triangles(KIT[name].triangles(), 4000, rng)[0]) for name in sorted(used)]
+    assert_is_the_chair(assemble(chair, clouds), tolerance=0.015)
+
+
+@pytest.mark.parametrize(("seed", "units"), [(1, 1000.0), (2, 0.01)])
+def test_rigid_motion_units_and_order_do_not_matter(chair, seed, units):
+    rng, move = np.random.default_rng(seed), np.eye(4)
+    move[:3, :3] = units * Rotation.from_quat(rng.normal(size=4)).as_matrix()
+    move[:3, 3] = units * rng.normal(0, 1e5, 3)
+    target = Shape("moved", apply(move[:3], chair.vertices), rng.permutation(chair.faces))
+    kit = [Shape(name, units * KIT[name].vertices, KIT[name].faces) for name in rng.permutation(list(KIT))]
+    assert_is_the_chair(assemble(target, kit, Settings(seed=seed)), np.linalg.inv(move), units)
+
+
+def test_a_skin_rounded_far_from_the_origin_holds_no_exact_copies(chair, library):
+    far = Shape("far", (chair.vertices + 3e4).astype(np.float32), chair.faces)
+    assert assemble(far, library, Settings(match="exact")).placements == ()
+
+
+def test_the_same_seed_gives_the_same_result(chair, library):
+    assert (
+        assemble(chair, library, Settings(seed=3)).to_json()
+        == assemble(chair, library, Settings(seed=3)).to_json()
+    )
+
+
+def test_the_batched_kernels_rebuild_the_chair_too(chair, library, monkeypatch):
+    monkeypatch.setattr(kernels, "bind", lambda field, parts, _: BatchedKernels(field, parts, "cpu"))
+    monkeypatch.setattr(pipeline, "ROUNDS", 3)
+    assert_is_the_chair(assemble(chair, library))
+
+
+def test_a_missing_part_shows_in_coverage_and_fit(chair):
+    result = assemble(chair, [shape for name, shape in KIT.items() if "seat" not in name])
+    assert result.coverage < 0.99
+    assert min(p.fit for p in result.placements) < 0.95
+
+
+def test_the_papers_optimiser_can_finish_a_job():
+    box = trimesh.creation.box([1, 0.6, 0.3])
+    points = sample_triangles(box.triangles, 400, np.random.default_rng(0))[0] + 3
+    (placed,) = assemble(
+        Shape("t", points), [Shape("box", box.vertices, box.faces)], Settings(optimiser="paper")
+    ).placements
+    np.testing.assert_allclose(
+        np.abs(apply(placed.matrix[:3], box.vertices) - 3), np.abs(box.vertices), atol=0.03
+    )
+
+
+TRIANGLE = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0.0]])
+DEGENERATE = {
+    "triangle": Shape("triangle", TRIANGLE, [[0, 1, 2]]),
+    "sliver": Shape("sliver", TRIANGLE * [1, 1e-6, 1], [[0, 1, 2]]),
+    "two points": Shape("two points", TRIANGLE[:2]),
+    "line": Shape("line", np.linspace([0, 0, 0], [1, 1, 1], 50)),
+    "repeated points": Shape("repeated points", np.tile(TRIANGLE, (40, 1))),
+}
+
+
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_degenerate_shapes_give_a_valid_result(name):
+    result = assemble(DEGENERATE[name], list(DEGENERATE.values()), Settings(match="closest"))
+    assert 0 <= result.coverage <= 1
+    assert all(np.linalg.det(p.matrix) == pytest.approx(1) for p in result.placements)
