@@ -55,7 +55,9 @@ def parse(path: Path) -> list[Piece]:
     def pieces(node: dict[str, Any], parent: np.ndarray, root: str) -> Iterator[Piece]:
         matrix = parent @ node["matrix"]
         if "geometry" in node and "entities" not in (primitive := scene["geometry"][node["geometry"]]):
-            yield _piece(root, primitive, matrix)
+            # trimesh hangs each primitive of a mesh with several under the mesh's node.
+            owner = "frame_from" if primitive["metadata"].get("from_gltf_primitive") else "frame_to"
+            yield _piece(root, node[owner], primitive, matrix)
         for child in children[node["frame_to"]]:
             yield from pieces(child, matrix, root)
 
@@ -76,8 +78,8 @@ def _unread_features(tree: dict[str, Any]) -> Iterator[str]:
                 yield "KHR_mesh_quantization"
 
 
-def _piece(root: str, primitive: dict[str, Any], matrix: np.ndarray) -> Piece:
+def _piece(root: str, node: str, primitive: dict[str, Any], matrix: np.ndarray) -> Piece:
     vertices = primitive["vertices"].astype(np.float64) @ matrix[:3, :3].T + matrix[:3, 3]
     faces = primitive.get("faces", np.zeros((0, 3), np.int64))
     # A mirrored node turns its faces inside out.
-    return Piece(root, vertices, faces[:, ::-1] if np.linalg.det(matrix) < 0 else faces)
+    return Piece(root, vertices, faces[:, ::-1] if np.linalg.det(matrix) < 0 else faces, node)

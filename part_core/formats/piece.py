@@ -11,3 +11,4 @@ class Piece(NamedTuple):
     root: str  # name of the root object that it belongs to; empty if the file names none
     vertices: np.ndarray  # (V, 3)
     faces: np.ndarray  # (F, 3); F is 0 for points
+    node: str = ""  # name of the object under `root` that it belongs to, in formats that nest them

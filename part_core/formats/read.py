@@ -51,14 +51,27 @@ def read_parts(path: str | os.PathLike[str]) -> list[Shape]:
     """The parts of a library, by name: one for each file of a folder, or each root object of a file."""
     path = Path(path)
     if path.is_dir():
-        return [_join(_parse(file), name, file) for name, file in _part_files(path).items()]
+        if not (files := mesh_files(path)):
+            raise InputError(f"{path}: the library is empty, it holds no {', '.join(FORMATS)} file")
+        return [_join(_parse(file), name, file) for name, file in files.items()]
     roots = defaultdict(list)
     for piece in _parse(path):
         roots[piece.root or path.stem].append(piece)
     return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(roots.items())]
 
 
-def _part_files(folder: Path) -> dict[str, Path]:
+def read_objects(path: str | os.PathLike[str]) -> list[Shape]:
+    """Each mesh object of a file, however deeply nested, where the file puts it. No points, no lines."""
+    path = Path(path)
+    objects = defaultdict(list)
+    for piece in _parse(path):
+        if len(piece.faces):
+            objects[piece.node or piece.root or path.stem].append(piece)
+    return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(objects.items())]
+
+
+def mesh_files(folder: Path) -> dict[str, Path]:
+    """The readable files in and below a folder, by their relative names without suffix."""
     files = []
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         real = Path(parent).resolve()
@@ -69,8 +82,6 @@ def _part_files(folder: Path) -> dict[str, Path]:
     for suffix in FORMATS:
         for file in sorted(file for file in files if file.suffix.lower() == suffix):
             named.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)
-    if not named:
-        raise InputError(f"{folder}: the library is empty, it holds no {', '.join(FORMATS)} file")
     return dict(sorted(named.items()))
 
 
