@@ -1,0 +1,49 @@
+"""The families of assemblies, and the way from a seed to one of them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from part_core.shape import Shape
+from part_core.training.truth import Truth
+
+from . import chairs, storage, tables
+from .copies import collect
+from .donors import swap
+from .pieces import Pieces
+from .splitting import MOST_INSTANCES, split
+from .style import Style
+
+FLAT_PACK = 0.45  # the share of assemblies that is split into pre-assembled groups
+WITH_DONORS = 0.35  # the share of assemblies in which donors are offered
+FAMILIES: dict[Callable[[Style], Pieces], float] = {
+    chairs.joined_chair: 13,
+    chairs.mounted_chair: 8,
+    chairs.shell_chair: 3,
+    chairs.tube_chair: 3.5,
+    chairs.folding_chair: 1.5,
+    chairs.lounger: 1,
+    chairs.stool: 5,
+    tables.table: 12,
+    tables.round_table: 4,
+    tables.inset_table: 1.5,
+    tables.desk: 3,
+    storage.cabinet: 10,
+    storage.rack: 3,
+}
+
+
+def generate(seed: int, donors: Sequence[Shape] = ()) -> Truth:
+    """An upright, axis-aligned assembly of 2 to 24 instances; the same for the same arguments.
+
+    `donors` are real parts, each aligned with its oriented box, that may stand in for generated ones.
+    """
+    rng = np.random.default_rng(seed)
+    flat_pack = rng.random() < FLAT_PACK
+    style = Style(rng, flat_pack)
+    family = style.weighted(FAMILIES)
+    instances: Pieces = []
+    while not 2 <= len(instances) <= MOST_INSTANCES:
+        instances = split(family(style), style, flat_pack)
+    truth = collect(f"{family.__name__}_{seed}", instances)
+    return swap(truth, style, donors, style(0.2, 0.8)) if donors and style.chance(WITH_DONORS) else truth

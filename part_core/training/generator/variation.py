@@ -1,0 +1,74 @@
+"""New assemblies from a real one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from part_core.shape import Shape
+from part_core.training.truth import Truth
+
+from .copies import collect
+from .dice import Dice
+from .donors import swap
+from .pieces import Piece, Pieces, X, Y, bounds, mirror
+from .splitting import components, join, touching
+
+STRETCH = 1.45  # the largest factor along an axis, either way
+
+
+def vary(truth: Truth, rng: np.random.Generator, donors: Sequence[Shape] = ()) -> Truth:
+    """Stretch `truth`, and at random mirror it, drop or fuse a few instances, and swap parts for donors.
+
+    The result has no more instances than `truth`.
+    """
+    dice = Dice(rng)
+    pieces = [
+        Piece(truth.parts[index].vertices @ pose[:, :3].T + pose[:, 3], truth.parts[index].faces)
+        for index, pose in zip(truth.part, truth.pose, strict=True)
+    ]
+    if dice.chance(0.2):
+        pieces = _fused(pieces, truth.part, dice)
+    elif dice.chance(0.35):
+        pieces = _thinned(pieces, dice)
+    if dice.chance(0.35):
+        pieces = _lengthened(pieces, dice)
+    factors = np.array([dice.size(1 / STRETCH, STRETCH) for _ in range(3)])
+    if dice.chance(0.4):
+        factors[Y] = factors[X]  # round things stay round, and radial copies stay one part
+    pieces = [Piece(vertices * factors, faces) for vertices, faces, _ in pieces]
+    varied = collect(truth.name, mirror(pieces, X) if dice.chance(0.5) else pieces)
+    return swap(varied, dice, donors, dice(0.1, 0.5)) if donors and dice.chance(0.4) else varied
+
+
+def _thinned(pieces: Pieces, dice: Dice) -> Pieces:
+    """Without a few instances that nothing else hangs on."""
+    contacts, kept = touching(pieces), np.ones(len(pieces), bool)
+    islands = len(set(components(contacts)))
+    for k in dice.rng.permutation(len(pieces))[: min(dice.count(1, 4), len(pieces) // 3)]:
+        kept[k] = False
+        kept[k] = len(set(components(contacts[kept][:, kept]))) > islands
+    return [piece for piece, keep in zip(pieces, kept, strict=True) if keep]
+
+
+def _fused(pieces: Pieces, part: np.ndarray, dice: Dice) -> Pieces:
+    """With the touching instances of a few neighbouring parts pre-assembled."""
+    contacts = touching(pieces)
+    chosen = part == dice.pick(*part)
+    for _ in range(dice.count(1, 2)):
+        neighbours = part[contacts[chosen].any(0) & ~chosen]
+        if len(neighbours):
+            chosen |= part == dice.pick(*neighbours)
+    fused = join(pieces, components(contacts & chosen & chosen[:, None] | np.eye(len(part), dtype=bool)))
+    return fused if len(fused) > 1 else pieces
+
+
+def _lengthened(pieces: Pieces, dice: Dice) -> Pieces:
+    """With a central band stretched along one axis: members outside it keep their thickness."""
+    axis = dice.count(0, 2)
+    low, high = bounds(pieces)[:, axis]
+    middle, reach, gain = (low + high) / 2, (high - low) * dice(0.15, 0.4), dice.size(0.6, 2) - 1
+    direction = np.eye(3)[axis]
+    return [
+        Piece(vertices + gain * (vertices[:, [axis]] - middle).clip(-reach, reach) * direction, faces)
+        for vertices, faces, _ in pieces
+    ]
