@@ -7,7 +7,7 @@ import numpy as np
 from part_core.shape import Shape
 from part_core.training.truth import Truth
 
-from . import chairs, storage, tables
+from . import chairs, freeform, household, lamps, storage, tables, upholstery
 from .copies import collect
 from .donors import swap
 from .pieces import Pieces
@@ -30,6 +30,22 @@ FAMILIES: dict[Callable[[Style], Pieces], float] = {
     tables.desk: 3,
     storage.cabinet: 10,
     storage.rack: 3,
+    upholstery.sofa: 4,
+    upholstery.tub_chair: 1,
+    upholstery.bed: 2,
+    lamps.standing_lamp: 4,
+    lamps.arm_lamp: 2,
+    lamps.pendant: 1.3,
+    lamps.chandelier: 1.2,
+    lamps.wall_lamp: 0.8,
+    lamps.ceiling_lamp: 0.5,
+    household.opening: 0.8,
+    household.railing: 0.4,
+    household.ladder: 0.8,
+    household.vessel: 1.2,
+    household.appliance: 1.2,
+    household.stand: 0.8,
+    freeform.freeform: 9,
 }
 
 
