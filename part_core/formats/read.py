@@ -47,6 +47,11 @@ def read_shape(path: str | os.PathLike[str]) -> Shape:
     return _join(_parse(path), path.stem, path)
 
 
+def read_joined(paths: Sequence[Path], name: str) -> Shape:
+    """All the geometry of one or more files of one format."""
+    return _join([piece for path in paths for piece in _parse(path)], name, paths[0])
+
+
 def read_parts(path: str | os.PathLike[str]) -> list[Shape]:
     """The parts of a library, by name: one for each file of a folder, or each root object of a file."""
     path = Path(path)
@@ -61,11 +66,11 @@ def read_parts(path: str | os.PathLike[str]) -> list[Shape]:
 
 
 def read_objects(path: str | os.PathLike[str]) -> list[Shape]:
-    """Each mesh object of a file, however deeply nested, where the file puts it. No points, no lines."""
+    """Each object of a file that has a surface, however deeply nested, where the file puts it."""
     path = Path(path)
     objects = defaultdict(list)
     for piece in _parse(path):
-        if len(piece.faces):
+        if _has_surface(piece):
             objects[piece.node or piece.root or path.stem].append(piece)
     return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(objects.items())]
 
@@ -116,6 +121,14 @@ def _check_file(path: Path) -> None:
         raise InputError(f"{path}: the file is empty")
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path}: a Git LFS pointer, not the file itself; run git lfs pull")
+
+
+def _has_surface(piece: Piece) -> bool:
+    """Also true of a damaged piece, so that `_join` reports it."""
+    if len(piece.faces) and piece.faces.max() >= len(piece.vertices):
+        return True
+    a, b, c = piece.vertices[piece.faces].transpose(1, 0, 2)
+    return bool(np.cross(b - a, c - a).any())
 
 
 def _join(pieces: Sequence[Piece], name: str, path: Path, source: str = "") -> Shape:

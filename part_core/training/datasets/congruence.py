@@ -106,6 +106,6 @@ def _lies_on(points: np.ndarray, rotation: np.ndarray, packed: np.ndarray, boxes
     for x, y, z in points:
         for row in range(3):
             turned[0, row] = rotation[row, 0] * x + rotation[row, 1] * y + rotation[row, 2] * z
-        if nearest(packed, boxes, load(turned, 0, 0), np.float32(TOLERANCE))[0] < 0:
+        if nearest(packed, boxes, load(turned, 0, 0), TOLERANCE)[0] < 0:
             return False
     return True

@@ -5,6 +5,7 @@ from pathlib import Path
 from part_core.errors import InputError
 from part_core.formats.read import FORMATS, mesh_files, read_objects, read_parts
 from part_core.training.datasets.dataset import Dataset, Split, in_hashed_split
+from part_core.training.datasets.files import require_folder
 from part_core.training.datasets.merge import merged
 from part_core.training.truth import Truth
 
@@ -12,8 +13,7 @@ PARTS_SUFFIX = ".parts"
 
 
 def open_folder(root: Path, split: Split) -> Dataset[tuple[str, Path]]:
-    if not root.is_dir():
-        raise InputError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
+    require_folder(root)
     assemblies = {}
     for name, file in mesh_files(root).items():
         owner, is_part, _ = name.partition(f"{PARTS_SUFFIX}/")
@@ -25,4 +25,10 @@ def open_folder(root: Path, split: Split) -> Dataset[tuple[str, Path]]:
 
 def _read(key: tuple[str, Path]) -> Truth:
     name, path = key
-    return merged(name, read_parts(path) if path.is_dir() else read_objects(path), path)
+    placed = read_parts(path) if path.is_dir() else read_objects(path)
+    if len(placed) < 2:
+        raise InputError(
+            f"{path}: an assembly needs two meshes or more, and this has {len(placed)}; "
+            f"a folder of one file a part is named NAME{PARTS_SUFFIX}"
+        )
+    return merged(name, placed, path)

@@ -15,12 +15,11 @@ from part_core.training.truth import Truth
 
 def merged(name: str, placed: Sequence[Shape], source: Path) -> Truth:
     """Meshes that a rigid motion takes onto each other become one part. `source` names them in errors."""
-    if not placed or any(shape.is_cloud for shape in placed):
-        cause = f"{next(s.name for s in placed if s.is_cloud)} has no faces" if placed else "no faces"
-        raise InputError(f"{source}: {cause}, and an assembly is made of meshes")
     bodies: list[Body] = []
     parts, part, pose = [], [], []
     for shape in placed:
+        if shape.is_cloud:
+            raise InputError(f"{source}: {shape.name} has no faces, and an assembly is made of meshes")
         body = Body.of(shape.vertices @ rotation_between(shape.up, "z")[:3, :3].T, shape.faces)
         index, motion = _find(body, bodies)
         if index == len(bodies):
