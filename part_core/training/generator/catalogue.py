@@ -11,7 +11,7 @@ from . import chairs, freeform, household, lamps, storage, tables, upholstery
 from .copies import collect
 from .donors import swap
 from .pieces import Pieces
-from .splitting import MOST_INSTANCES, split
+from .splitting import MOST_INSTANCES, components, split, touching
 from .style import Style
 
 FLAT_PACK = 0.45  # the share of assemblies that is split into pre-assembled groups
@@ -27,6 +27,7 @@ FAMILIES: dict[Callable[[Style], Pieces], float] = {
     tables.table: 12,
     tables.round_table: 4,
     tables.inset_table: 1.5,
+    tables.case_table: 1.5,
     tables.desk: 3,
     storage.cabinet: 10,
     storage.rack: 3,
@@ -40,7 +41,7 @@ FAMILIES: dict[Callable[[Style], Pieces], float] = {
     lamps.wall_lamp: 0.8,
     lamps.ceiling_lamp: 0.5,
     household.opening: 0.8,
-    household.railing: 0.4,
+    household.railing: 0.6,
     household.ladder: 0.8,
     household.vessel: 1.2,
     household.appliance: 1.2,
@@ -58,8 +59,11 @@ def generate(seed: int, donors: Sequence[Shape] = ()) -> Truth:
     flat_pack = rng.random() < FLAT_PACK
     style = Style(rng, flat_pack)
     family = style.weighted(FAMILIES)
-    instances: Pieces = []
-    while not 2 <= len(instances) <= MOST_INSTANCES:
-        instances = split(family(style), style, flat_pack)
+    while True:
+        pieces = family(style)
+        if not components(touching(pieces)).any():  # some draws leave a piece in mid-air
+            instances = split(pieces, style, flat_pack)
+            if 2 <= len(instances) <= MOST_INSTANCES:
+                break
     truth = collect(f"{family.__name__}_{seed}", instances)
     return swap(truth, style, donors, style(0.2, 0.8)) if donors and style.chance(WITH_DONORS) else truth

@@ -14,6 +14,7 @@ from .dice import Dice
 AUDITIONS = 48  # donors looked at for an assembly, so that the cost does not grow with their number
 MOST_FACES = 3000  # one donor must not outweigh the rest of the assembly
 MISMATCH = 0.8  # the summed differences of log proportions and log fill beyond which a donor looks wrong
+BULKY = 0.2  # share of the assembly's box beyond which a part's donor would swallow its neighbours
 FLAT = 1e-4  # share of the longest side below which a side has no thickness to stretch
 
 _measured: WeakKeyDictionary[Shape, np.ndarray] = WeakKeyDictionary()
@@ -30,9 +31,15 @@ def swap(truth: Truth, dice: Dice, donors: Sequence[Shape], share: float) -> Tru
             _measured[donor] = _build(donor, np.ptp(donor.vertices, axis=0))
     builds = np.array([_measured[donor] for donor in drawn])
     parts = list(truth.parts)
+    posed = [
+        parts[k].vertices @ pose[:, :3].T + pose[:, 3] for k, pose in zip(truth.part, truth.pose, strict=True)
+    ]
+    room = np.ptp(np.concatenate(posed), axis=0).prod()
     for index, part in enumerate(parts):
         if dice.chance(share):
             axes, centre, sides = _box(part.vertices)
+            if sides.prod() > BULKY * room:
+                continue
             mismatch = np.abs(builds - _build(part, sides)).sum(1)
             best = mismatch.argmin()
             if mismatch[best] < MISMATCH and sides[2] > FLAT * sides[0]:

@@ -34,7 +34,9 @@ def infill(s: Style, half: float, bottom: float, top: float, thickness: float, c
         pieces = pair(bar((-half, 0, bottom), (half, 0, top), s.stock(thin, thin * s(1, 2.5))))
     elif kind == "splat":
         section = rectangle(half * s(0.4, 1.2), thin)
-        pieces = post((0, curve, bottom), (0, curve, top), section, s.pick(STRAIGHT, s.vase(1, 0, 1)))
+        pieces = post(
+            (0, curve, bottom), (0, curve, top), section, s.vase(1, 0, 1) if s.chance(0.5) else STRAIGHT
+        )
     else:
         pieces = rail(s, half, bottom, top, thin, curve)
     return tag(pieces, "infill")

@@ -133,7 +133,7 @@ def arm_lamp(s: Style) -> Pieces:
     start, end = np.array([0, 0, 0.8 * low]), np.array([0, -reach, height * s(0.75, 1)])
     if s.chance(0.5):
         elbow = np.array([0, s.maybe(0.7, 0.05, 0.3) * height, height * s(0.45, 0.8)])
-        offsets, section = s.pick([0], [0], [-2 * r, 2 * r]), s.stock(2 * r, 2 * r)
+        offsets, section = spread(-2 * r, 2 * r, s.pick(1, 1, 2)), s.stock(2 * r, 2 * r)
         for name, a, b in (("lower", start, elbow), ("upper", elbow, end)):
             pieces += tag(row(bar(a, b, section), X, offsets), f"unit:{name}")
         hinge = bar((-3 * r, 0, 0), (3 * r, 0, 0), s.rod(r * s(3, 6)))

@@ -160,7 +160,7 @@ def cabinet(s: Style) -> Pieces:
         return pieces
     lift, gauge = s.size(0.03, 0.3 if height > 1 else 0.55), s(0.03, 0.06)
     if lift > 0.12:
-        bases = {supports.four_legs: 3.0, supports.bent_frames: 1}
+        bases: dict[supports.Support, float] = {supports.four_legs: 3, supports.bent_frames: 1}
         return move(pieces, z=lift) + supports.support(
             s, bases, x * s.pick(1, 0.9), y * s.pick(1, 0.9), lift, gauge
         )

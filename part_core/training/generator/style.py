@@ -36,13 +36,17 @@ class Style(Dice):
             return ellipse(diameter, diameter, 8)
         return rectangle(diameter * (1 + self.maybe(0.5, 0.3, 1.6)), diameter * self.pick(1, 1, 0.6))
 
-    def outline(self, width: float, depth: float, oval: float = 0.15) -> np.ndarray:
-        """The plan of a top or a seat; `oval` is the chance of an ellipse."""
+    def outline(self, width: float, depth: float, oval: float = 0.15, corner: float = np.inf) -> np.ndarray:
+        """The plan of a top or a seat.
+
+        `oval` is the chance of an ellipse. `corner` limits the rounding, so that legs stay covered.
+        """
         if self.chance(oval):
             return ellipse(width, depth, self.pick(8, 16, 24, 24, 32))
-        if self.chance(0.1):
+        if corner > 0.2 * max(width, depth) and self.chance(0.1):
             return squircle(width, depth, self(0.2, 0.7), 24)
-        return rectangle(width, depth, self.maybe(0.3, 0.02, 0.25) * min(width, depth), self.pick(1, 3, 3))
+        radius = self.maybe(0.3, 0.02, 0.25) * min(width, depth)
+        return rectangle(width, depth, min(radius, corner), self.pick(1, 3, 3))
 
     def leg_profile(self) -> Profile:
         """From foot to head: straight, tapered or turned."""

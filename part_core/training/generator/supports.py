@@ -9,10 +9,27 @@ from math import pi
 
 import numpy as np
 
-from .curves import arc, bow, ellipse, rectangle, rounded
+from .curves import arc, bow, ellipse, rectangle, rounded, steps
 from .fittings import castor, deck, infill
-from .pieces import Pieces, X, Y, Z, around, corners, mirror, move, pair, row, sideways, spread, tag
-from .solids import bar, disc, lathe, post, slab, stack, sweep
+from .pieces import (
+    Pieces,
+    X,
+    Y,
+    Z,
+    around,
+    corners,
+    fuse,
+    mirror,
+    move,
+    pair,
+    row,
+    sideways,
+    spread,
+    tag,
+    transform,
+    turn,
+)
+from .solids import bar, disc, lathe, loft, post, slab, stack, sweep
 from .style import Style
 
 Support = Callable[[Style, float, float, float, float], Pieces]
@@ -54,11 +71,29 @@ def stretchers(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Pi
     return sides * (kind == "box") + tag(end, "back") + mirror(end, Y)
 
 
+def _leg(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Pieces:
+    """The leg at +X, +Y: a post, a flat board, an angle of two boards, or a cabriole."""
+    kind = s.weighted({"post": 12, "board": 1.2, "angle": 0.7, "cabriole": 0.8})
+    if kind == "cabriole":
+        t = steps(8)[:, None]
+        path = foot + (head - foot) * t - np.sin(2 * pi * t) * gauge * s(0.2, 0.6) * np.array([1, 1, 0])
+        return loft(
+            path[:, None] + s.stock(gauge, gauge) @ np.eye(3)[:2] * (1 - s(0.3, 0.55) * (1 - t))[:, None]
+        )
+    if kind == "post":
+        return post(foot, head, s.stock(gauge, gauge), s.leg_profile())
+    wide, thin = min(gauge * s(1.3, 2.2), head[X], head[Y]), gauge * s(0.35, 0.7)
+    section = rectangle(wide, thin) + (gauge - np.array([wide, thin])) / 2
+    if kind == "board":
+        return post(foot, head, s.pick(section, section[::-1, ::-1]))
+    return fuse(post(foot, head, section) + post(foot, head, section[::-1, ::-1] - (0, thin)))
+
+
 def four_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
     head = np.array([x - gauge / 2, y - gauge / 2, height])
     splay = s.maybe(0.25, 0.03, 0.22) * height
     foot = np.array([head[X] + splay, head[Y] + splay * s.pick(1, 1, 0), 0])
-    pieces = tag(corners(post(foot, head, s.stock(gauge, gauge), s.leg_profile())), "side", "end")
+    pieces = tag(corners(_leg(s, foot, head, gauge)), "side", "end")
     if s.chance(0.4 if splay else 0.75):
         pieces += aprons(s, head[X], head[Y], height, gauge, min(s(0.025, 0.12), 0.4 * height))
     if height > 0.25 and s.chance(0.45):
@@ -103,6 +138,8 @@ def bent_frames(s: Style, x: float, y: float, height: float, gauge: float) -> Pi
     low, out = y * (1 + s.maybe(0.6, -0.25, 0.35)), x + s.maybe(0.3, 0.02, 0.15) * height
     path = [(x, -y, z), (out, -low, r), (out, low, r), (x, y, z)]
     kind = s.pick("loop", "loop", "sled", "arch", "arch")
+    if kind == "sled":
+        path = [(x, -y, height), *path[1:3], (x, y, height)]
     path = path[2:] + path[:2] if kind == "arch" else path
     loop = kind == "loop"
     pieces = tag(pair(sweep(rounded(path, s.maybe(0.65, 0.03, 0.1), loop), section, X, loop)), "side")
@@ -192,7 +229,7 @@ def trestles(s: Style, x: float, y: float, height: float, gauge: float) -> Piece
     """At each side, posts between a foot and a bearer."""
     x, t = x - gauge / 2, min(gauge * s(0.5, 1.2), 0.25 * height)
     span = (x - gauge / 2, x + gauge / 2)
-    offsets = s.pick([0], [0], [0.5 * y], [-0.4 * y, 0.4 * y], [gauge / 2 - y, y - gauge / 2])
+    offsets: list[float] = s.pick([0], [0], [0.5 * y], [-0.4 * y, 0.4 * y], [gauge / 2 - y, y - gauge / 2])
     section = s.stock(gauge * s.pick(1, s(0.5, 1)), gauge * (s(1, 3) if len(offsets) == 1 else 1))
     side = row(post((x, 0, t), (x, 0, height - t), section), Y, offsets)
     side += row(s.board(span, (-y, y), (0, t)), Z, (0, height - t))
@@ -215,6 +252,19 @@ def panels(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
         shelf = s.board(inner, (-y * s.pick(1, s(0.2, 1)), y - t * s.chance(0.5)), (0, t))
         pieces += row(shelf, Z, spread(height * s(0, 0.3), height * s(0.4, 0.75), s.count(1, 2)))
     return pieces
+
+
+def crossed_arches(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+    """Two hoops over the diagonals, or one U for the front legs and one for the rear."""
+    section, splay = s.tube(gauge * s(0.5, 0.8)), height * s(0.02, 0.2)
+    z, diagonal = height - section[:, 1].max(), s.chance(0.55)
+    top = min(x, y) * 1.2 if diagonal else x - gauge / 2
+    path = [(-top - splay, 0, 0), (-top, 0, z), (top, 0, z), (top + splay, 0, 0)]
+    hoop = sweep(rounded(path, s.maybe(0.8, 0.03, 0.12)), section, Y)
+    if diagonal:
+        return tag(turn(hoop, Z, pi / 4) + turn(hoop, Z, -pi / 4), "brace")
+    shear = np.array([[1, 0, 0], [0, 1, -splay / height], [0, 0, 1]])
+    return pair(move(transform(hoop, shear), y=0.8 * y + splay), Y)
 
 
 def block(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:

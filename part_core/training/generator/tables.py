@@ -22,11 +22,12 @@ ROUND_BASES: dict[Support, float] = {
     supports.pedestal: 4,
     supports.radial_legs: 4,
     supports.four_legs: 2,
+    supports.crossed_arches: 1,
     supports.block: 0.6,
 }
 
 
-def _top(s: Style, x: float, y: float, z: float) -> Pieces:
+def _top(s: Style, x: float, y: float, z: float, over: float) -> Pieces:
     kind, t = (
         s.weighted({"board": 8, "planks": 1, "leaves": 1, "framed": 1, "layers": 0.7}),
         s.size(0.01, 0.06),
@@ -41,7 +42,7 @@ def _top(s: Style, x: float, y: float, z: float) -> Pieces:
         width = min(s(0.04, 0.1), 0.4 * y)
         pane = box((width - x, x - width), (width - y, y - width), (z + t * s(0.3, 0.7), z + t))
         return tag(move(facing_front(frame(s, x, -y, y, width, t)), z=z + t / 2) + pane, "top")
-    top = slab(s.outline(2 * x, 2 * y, 0), z, z + t, s.bevel)
+    top = slab(s.outline(2 * x, 2 * y, 0, 0.01 + 2 * over), z, z + t, s.bevel)
     if kind == "layers":
         grow = s(-0.03, 0.03)
         top += slab(rectangle(2 * (x + grow), 2 * (y + grow)), z + t, z + t + s(0.005, 0.02))
@@ -52,11 +53,13 @@ def table(s: Style) -> Pieces:
     y, z, gauge = s(0.18, 0.52), s.pick(s(0.28, 0.55), s(0.65, 0.78), s(0.4, 1.05)), s.size(0.025, 0.09)
     x, over = y * (1 + s.maybe(0.78, 0.1, 1.6)), s.maybe(0.65, 0.02, 0.25) * y
     ends = over * s.pick(1, 1, s(1, 2.5))
-    pieces = _top(s, x, y, z) + support(s, LONG_BASES, x - ends, y - over, z, min(gauge, 0.3 * y))
+    pieces = _top(s, x, y, z, over) + support(s, LONG_BASES, x - ends, y - over, z, min(gauge, 0.3 * y))
     if s.chance(0.13):
         count, drop = 1 + (x > 0.45), min(s(0.08, 0.15), 0.35 * z)
         half = (x - ends - gauge) / count
-        pieces += row(drawers(s, half, y - over - 0.01, z - drop, z, 0.018), X, spread(-half, half, count))
+        pieces += row(
+            drawers(s, half, y - over - 0.01, z - drop, z + 0.006, 0.018), X, spread(-half, half, count)
+        )
     return pieces
 
 
@@ -85,6 +88,13 @@ def inset_table(s: Style) -> Pieces:
     return tag(legs, "under") + pane
 
 
+def case_table(s: Style) -> Pieces:
+    """A shallow case, open or with drawers, on legs: a coffee table, a console or a night stand."""
+    x, y, height, lift = s(0.2, 0.65), s(0.17, 0.38), s(0.1, 0.3), s(0.1, 0.65)
+    case, inset = move(carcass(s, x, y, height, s.pick(0, 0.5, 1)), z=lift), s.maybe(0.6, 0.01, 0.05)
+    return case + support(s, LONG_BASES, x - inset, y - inset, lift, s.size(0.025, 0.06))
+
+
 def desk(s: Style) -> Pieces:
     x, y, z, t = s(0.45, 0.9), s(0.24, 0.4), s(0.66, 0.78), s.size(0.016, 0.04)
     half, over = s(0.15, 0.24), s.maybe(0.6, 0.005, 0.04)
@@ -96,7 +106,7 @@ def desk(s: Style) -> Pieces:
     if lift:
         case += [p._replace(vertices=p.vertices * (1, 1, lift / z)) for p in legs]
     other = s.pick(case, legs, *[s.board((edge - t, edge), (over - y, y - over), (0, z))] * 2)
-    pieces = case + mirror(other, X) + slab(s.outline(2 * x, 2 * y, 0), z, z + t, s.bevel)
+    pieces = case + mirror(other, X) + slab(s.outline(2 * x, 2 * y, 0, 0.01 + 2 * over), z, z + t, s.bevel)
     if s.chance(0.6):
         left = -bounds(other)[0, X]
         pieces += s.board(

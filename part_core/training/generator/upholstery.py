@@ -19,7 +19,7 @@ def _feet(s: Style, x: float, y: float, lift: float) -> Pieces:
         return []
     gauge = s(0.035, 0.08)
     if lift > 0.12 and s.chance(0.6):
-        return supports.support(s, BASES, x - gauge / 2, y - gauge / 2, lift, 0.7 * gauge)
+        return supports.support(s, BASES, x - gauge / 2, y - gauge / 2, lift + 0.01, 0.7 * gauge)
     return corners(move(foot(s, gauge, lift + 0.02), x - gauge * 1.2, y - gauge * 1.2))
 
 
@@ -59,7 +59,11 @@ def sofa(s: Style) -> Pieces:
         )
     if kind == "blocks":
         side = block((x, outer), (-y, y), (low, rest))
-        if s.chance(0.25):
+        if s.chance(0.3):
+            slope = (top - rest) * s(0.2, 0.9) / (2 * y * (rest - low))
+            vertices = side[0].vertices
+            vertices[:, Z] += slope * (vertices[:, Y] + y) * (vertices[:, Z] - low)
+        elif s.chance(0.3):
             side += bar((x + arm * 0.6, -y, rest), (x + arm * 0.6, y, rest), s.rod(arm * 1.3))
         body += tag(pair(side), "arm")
     elif kind == "open":
@@ -138,6 +142,6 @@ def bed(s: Style) -> Pieces:
     if s.chance(0.6):
         top = z + s(0.08, 0.25)
         pieces += box(inner, (-reach, reach), (z - 0.02, top), s(0.01, 0.05))
-        pieces += _pillows(s, 0.8 * x, y - 0.45, top + 0.02, s(0, 0.4), 1 + (x > 0.55)) * s.chance(0.7)
+        pieces += _pillows(s, 0.8 * x, y - 0.45, top + 0.01, s(0, 0.3), 1 + (x > 0.55)) * s.chance(0.7)
         pieces += s.pad((-x - 0.03, x + 0.03), (-reach, y * s(0, 0.5)), (z, top + 0.04)) * s.chance(0.4)
     return pieces

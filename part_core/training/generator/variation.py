@@ -14,6 +14,7 @@ from .pieces import Piece, Pieces, X, Y, bounds, mirror
 from .splitting import components, join, touching
 
 STRETCH = 1.45  # the largest factor along an axis, either way
+MINOR = 0.55  # share of the assembly's diagonal up to which an instance may be dropped
 
 
 def vary(truth: Truth, rng: np.random.Generator, donors: Sequence[Shape] = ()) -> Truth:
@@ -41,10 +42,12 @@ def vary(truth: Truth, rng: np.random.Generator, donors: Sequence[Shape] = ()) -
 
 
 def _thinned(pieces: Pieces, dice: Dice) -> Pieces:
-    """Without a few instances that nothing else hangs on."""
+    """Without a few minor instances that nothing else hangs on."""
     contacts, kept = touching(pieces), np.ones(len(pieces), bool)
     islands = len(set(components(contacts)))
-    for k in dice.rng.permutation(len(pieces))[: min(dice.count(1, 4), len(pieces) // 3)]:
+    sizes = np.array([np.linalg.norm(np.ptp(piece.vertices, axis=0)) for piece in pieces])
+    minor = np.flatnonzero(sizes < MINOR * np.linalg.norm(np.ptp(bounds(pieces), axis=0)))
+    for k in dice.rng.permutation(minor)[: min(dice.count(1, 4), len(pieces) // 3)]:
         kept[k] = False
         kept[k] = len(set(components(contacts[kept][:, kept]))) > islands
     return [piece for piece, keep in zip(pieces, kept, strict=True) if keep]
