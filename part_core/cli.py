@@ -17,6 +17,7 @@ from part_core.errors import InputError
 from part_core.progress import Progress
 from part_core.settings import Settings
 from part_core.shape import Up
+from part_core.training import commands
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 EXPORTS = ("glb", "csv", "png")
@@ -117,6 +118,9 @@ def replay(folder: Annotated[Path, typer.Argument(help="A job folder written by 
     with _progress_bar(folder.name) as progress:
         worker.replay(folder, progress)
     return DONE
+
+
+app.command()(commands.train)
 
 
 def _assemble_all(

@@ -1,0 +1,58 @@
+"""What the network takes, made from plain arrays. Lengths are in radii of the target, and Z is up."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from part_core.geometry.sampling import farthest_points
+from part_core.network.architecture import Architecture
+from part_core.network.grids import Grids
+from part_core.network.moments import BLUR
+
+POINTS = 10_000  # of a target
+_Nested = TypeVar("_Nested")
+
+
+class Clouds(NamedTuple):
+    """B targets, of each of which the first S points are segmented."""
+
+    grids: Grids
+    points: Tensor  # (B, S, 3)
+    shares: Tensor  # (B, S) of the cloud that each of those stands for
+    anchors: Tensor  # (B, N) well-spread tokens of the grid that the queries attend to
+
+    @classmethod
+    def of(cls, clouds: Sequence[np.ndarray], shares: np.ndarray, architecture: Architecture) -> "Clouds":
+        kept = shares.shape[1]
+        grids = Grids.of(clouds, architecture.target, kept)
+        level = grids.levels[architecture.memory_level]
+        centres = level.centres.split(level.clouds.valid.sum(1).tolist())
+        anchors = np.stack([farthest_points(some.numpy(), architecture.queries) for some in centres])
+        points = np.stack([cloud[:kept] for cloud in clouds], dtype=np.float32)
+        return cls(grids, *map(torch.from_numpy, (points, shares.astype(np.float32), anchors)))
+
+
+def part_grids(samples: np.ndarray, half: np.ndarray, architecture: Architecture) -> Grids:
+    """For (M, P, 3) canonical points and (M, 3) half sides. Size is taken out, so features can be cached."""
+    return Grids.of(list(samples / half[:, :1, None]), architecture.parts)
+
+
+def part_sizes(samples: np.ndarray, half: np.ndarray) -> Tensor:
+    """(M, 6) logarithms: the spreads that `Moments.sizes` gives for a mask, and the box's half sides."""
+    centred = samples - samples.mean(1, keepdims=True)
+    variances = np.linalg.eigvalsh(centred.swapaxes(1, 2) @ centred / samples.shape[1])
+    squares = np.hstack([np.maximum(variances, 0), half**2]) + BLUR**2
+    return torch.from_numpy(np.log(squares).astype(np.float32) / 2)
+
+
+def to_device(nested: _Nested, device: str | torch.device) -> _Nested:
+    """Move every tensor of nested tuples."""
+    moved: Any = nested
+    if isinstance(nested, Tensor):
+        moved = nested.to(device, non_blocking=True)
+    elif isinstance(nested, tuple | list):
+        moved = getattr(nested, "_make", tuple)(to_device(item, device) for item in nested)
+    return moved

@@ -1,0 +1,89 @@
+"""An assembly made ready for training: at radius 1, sampled, and with its parts in their canonical frames."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from part_core.geometry import poses
+from part_core.part import Part
+from part_core.shape import Shape
+from part_core.training import targets
+from part_core.training.symmetry import symmetries
+from part_core.training.truth import Truth
+
+LEAST_POINTS = 4  # an instance with fewer cannot be learnt from, and its points count as strays
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    points: np.ndarray  # (N, 3) float32
+    labels: np.ndarray  # (N,) each point's instance, or targets.STRAY
+    part: np.ndarray  # (K,) each instance's part
+    pose: np.ndarray  # (K, 3, 4) from the canonical frame
+    samples: np.ndarray  # (M, P, 3)
+    half: np.ndarray  # (M, 3)
+    symmetries: np.ndarray  # (M, G) of symmetry.QUATERNIONS
+
+    @classmethod
+    def of(cls, truth: Truth, form: targets.Form, count: int, rng: np.random.Generator) -> "Specimen":
+        truth = normalised(truth)
+        points, labels = targets.sample(*soup(truth), form, count, rng)
+        present = np.bincount(labels + 1, minlength=len(truth.part) + 1)[1:] >= LEAST_POINTS
+        labels = np.append(np.where(present, np.cumsum(present) - 1, targets.STRAY), targets.STRAY)[labels]
+        used, part = np.unique(truth.part[present], return_inverse=True)
+        parts = [Part.analyse(truth.parts[index]) for index in used]
+        return cls(
+            points,
+            labels,
+            part,
+            poses.compose(truth.pose[present], np.stack([p.to_file for p in parts])[part]),
+            np.stack([p.samples for p in parts]),
+            np.stack([p.half for p in parts]),
+            np.stack([symmetries(p) for p in parts]),
+        )
+
+    def moved(self, pose: np.ndarray, scale: float) -> "Specimen":
+        """Scaled about the origin, parts and all, then posed."""
+        pose, factor = pose.astype(np.float32), np.float32(scale)
+        return replace(
+            self,
+            points=poses.apply(pose, factor * self.points),
+            pose=poses.compose(pose, self.pose * [1, 1, 1, scale]),
+            samples=factor * self.samples,
+            half=factor * self.half,
+        )
+
+
+def soup(truth: Truth) -> tuple[np.ndarray, np.ndarray]:
+    """Every triangle (T, 3, 3) of an assembly, and the instance of each."""
+    pieces = [
+        poses.apply(pose, truth.parts[part].vertices).astype(np.float32)[truth.parts[part].faces]
+        for part, pose in zip(truth.part, truth.pose, strict=True)
+    ]
+    return np.concatenate(pieces), np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
+
+
+def normalised(truth: Truth) -> Truth:
+    """Centred in its box, at radius 1."""
+    vertices = np.concatenate(
+        [
+            poses.apply(pose, truth.parts[part].vertices)
+            for part, pose in zip(truth.part, truth.pose, strict=True)
+        ]
+    )
+    centre = (vertices.min(0) + vertices.max(0)) / 2
+    radius = np.linalg.norm(vertices - centre, axis=1).max()
+    parts = tuple(Shape(part.name, part.vertices / radius, part.faces) for part in truth.parts)
+    return replace(
+        truth, parts=parts, pose=poses.join(truth.pose[..., :3], (truth.pose[..., 3] - centre) / radius)
+    )
+
+
+def largest(truth: Truth, instances: int, parts: int) -> Truth:
+    """Without its smallest instances, until there are no more than this many, of this many parts."""
+    if len(truth.part) <= instances and len(truth.parts) <= parts:
+        return truth
+    rank = np.argsort(np.argsort([-part.areas().sum() for part in truth.parts], kind="stable"))[truth.part]
+    kept = np.argsort(rank, kind="stable")[: min(instances, (rank < parts).sum())]
+    used, part = np.unique(truth.part[kept], return_inverse=True)
+    return replace(truth, parts=tuple(truth.parts[index] for index in used), part=part, pose=truth.pose[kept])
