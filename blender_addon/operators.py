@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Event
 
-from . import properties
+from . import preferences, properties
 from .core import InputError
 from .job import Job, session
 from .worker_client import WorkerError
@@ -93,7 +93,8 @@ class Assemble(bpy.types.Operator):
         if library is None:
             raise InputError(f"{self.library}: no such collection" if self.library else "Choose a library")
         session.error = ""
-        session.job = Job(context, library, properties.read_settings(self.properties, panel))
+        settings = properties.read_settings(self.properties, panel, preferences.of(context))
+        session.job = Job(context, library, settings)
         return session.job
 
     def _place(self, context: Context, job: Job) -> set[Any]:

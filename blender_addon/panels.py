@@ -59,7 +59,7 @@ class SettingsPanel(bpy.types.Panel):
         self.layout.use_property_split = True
         self.layout.use_property_decorate = False
         self.layout.enabled = session.job is None
-        for name in properties.SETTING_NAMES:
+        for name in properties.IN_PANEL:
             self.layout.column().prop(properties.of(context.scene), name)
 
 

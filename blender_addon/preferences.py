@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from . import environment
+from . import environment, properties
 
 PACKAGE = str(__package__)
 
@@ -24,6 +24,11 @@ class Preferences(bpy.types.AddonPreferences):
         self.layout.prop(self, "python")
         if override := os.environ.get(environment.VARIABLE):
             self.layout.label(text=f"{environment.VARIABLE} overrides this: {override}", icon="INFO")
+        for name in properties.PREFERRED:
+            self.layout.prop(self, name)
+
+
+properties.add_settings(Preferences, set(), properties.PREFERRED)
 
 
 def of(context: bpy.types.Context) -> Any:

@@ -6,10 +6,12 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from .core import Settings
+from .core import Settings, from_file
 
 NAME = "assemble_from_library"  # of the property on Scene
 SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
+PREFERRED = ("weights",)  # settings of the machine, which the preferences hold
+IN_PANEL = tuple(name for name in SETTING_NAMES if name not in PREFERRED)
 
 
 def _label(identifier: str) -> str:
@@ -20,13 +22,13 @@ def _property(setting: Field, options: set[Any]) -> Any:
     default: Any = setting.default
     common: dict[str, Any] = {"name": _label(setting.name), "description": setting.metadata["help"]}
     items = [(choice, _label(choice), "") for choice in setting.metadata["choices"]]
+    if setting.metadata["is_file"]:
+        return StringProperty(subtype="FILE_PATH", options=options, **common)
     match default:
         case tuple():
             return EnumProperty(items=items, default=set(default), options=options | {"ENUM_FLAG"}, **common)
         case str() if items:
             return EnumProperty(items=items, default=default, options=options, **common)
-        case str():
-            return StringProperty(default=default, options=options, **common)
         case bool():
             return BoolProperty(default=default, options=options, **common)
         case int():
@@ -38,17 +40,20 @@ def _property(setting: Field, options: set[Any]) -> Any:
     raise TypeError(f"the setting {setting.name} has no Blender property of its type")
 
 
-def add_settings(cls: type, options: set[str]) -> None:
-    """Give `cls` one Blender property for each field of Settings."""
-    cls.__annotations__ |= {setting.name: _property(setting, options) for setting in fields(Settings)}
+def add_settings(cls: type, options: set[str], names: tuple[str, ...] = SETTING_NAMES) -> None:
+    """Give `cls` a Blender property for each of these fields of Settings."""
+    cls.__annotations__ |= {s.name: _property(s, options) for s in fields(Settings) if s.name in names}
 
 
-def read_settings(keywords: Any, panel: Any) -> Settings:
-    """The operator's keyword arguments, and the panel's values for those that were not given."""
+def read_settings(keywords: Any, panel: Any, preferences: Any) -> Settings:
+    """The operator's keyword arguments, and the stored values for those that were not given."""
     values: dict[str, Any] = {}
     for setting in fields(Settings):
-        value = getattr(keywords if keywords.is_property_set(setting.name) else panel, setting.name)
-        if isinstance(value, set):
+        stored = preferences if setting.name in PREFERRED else panel
+        value = getattr(keywords if keywords.is_property_set(setting.name) else stored, setting.name)
+        if setting.metadata["is_file"]:
+            value = from_file(setting, bpy.path.abspath(value))
+        elif isinstance(value, set):
             value = tuple(choice for choice in setting.metadata["choices"] if choice in value)
         values[setting.name] = value
     return Settings(**values)
@@ -73,7 +78,7 @@ class SceneProperties(bpy.types.PropertyGroup):
     summary: PointerProperty(type=Summary)
 
 
-add_settings(SceneProperties, set())
+add_settings(SceneProperties, set(), IN_PANEL)
 
 
 def of(scene: bpy.types.Scene) -> Any:

@@ -15,7 +15,7 @@ import typer
 
 from part_core.errors import InputError
 from part_core.progress import Progress
-from part_core.settings import Settings
+from part_core.settings import Settings, from_file
 from part_core.shape import Up
 from part_core.training import commands
 
@@ -54,10 +54,18 @@ def with_settings(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def _option(setting: Field[Any]) -> inspect.Parameter:
-    is_list = isinstance(setting.default, tuple)
-    default = ",".join(setting.default) if isinstance(setting.default, tuple) else setting.default
-    choices = ("," if is_list else "|").join(setting.metadata["choices"])
-    option = typer.Option(help=setting.metadata["help"], metavar=choices or None, rich_help_panel="Settings")
+    default: Any = setting.default
+    metavar = "|".join(setting.metadata["choices"])
+    if isinstance(default, tuple):
+        default, metavar = ",".join(default), metavar.replace("|", ",")
+    elif setting.metadata["is_file"]:
+        default, metavar = "", "FILE"
+    option = typer.Option(
+        f"--{setting.name.replace('_', '-')}",
+        help=setting.metadata["help"],
+        metavar=metavar or None,
+        rich_help_panel="Settings",
+    )
     annotation = Annotated[type(default), option]  # type: ignore[valid-type]
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
@@ -65,6 +73,8 @@ def _option(setting: Field[Any]) -> inspect.Parameter:
 
 
 def _value(setting: Field[Any], given: Any) -> Any:
+    if setting.metadata["is_file"]:
+        return from_file(setting, given)
     return _comma_list(given) if isinstance(setting.default, tuple) else given
 
 
@@ -121,6 +131,7 @@ def replay(folder: Annotated[Path, typer.Argument(help="A job folder written by 
 
 
 app.command()(commands.train)
+app.command()(with_settings(commands.evaluate))
 
 
 def _assemble_all(

@@ -17,6 +17,7 @@ MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 TIGHT, LOOSE = 0.8, 3.0  # tolerances at which the two halves of a point's quality run out
 TIGHT_SHARE = 0.5
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
+MUST_PLACE = 3.0  # taken off the cost of each placement under `use_all`; more than any misfit costs
 RUNNERS_UP = 120  # candidates carried into the next round beside the chosen
 _STEPS = np.linspace(0, LOOSE, 256)
 _QUALITY = np.rint(
@@ -64,10 +65,10 @@ class Explanation:
         new = Explanation.judge(scene, candidates)
         pool = Candidates.join([self.pool, new.pool])
         quality, cost = np.concatenate([self.quality, new.quality]), np.concatenate([self.cost, new.cost])
-        whole = PERFECT * scene.surface.count
-        chosen, promise = select(
-            Problem(quality, cost * whole, pool.part, PART_PRICE * whole), list(range(self.size))
-        )
+        whole, stock = PERFECT * scene.surface.count, scene.stock
+        prices = whole * (cost - MUST_PLACE * stock.use_all)
+        problem = Problem(quality, prices, pool.part, PART_PRICE * whole, stock.counts[pool.part])
+        chosen, promise = select(problem, list(range(self.size)))
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
         return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))
@@ -75,6 +76,14 @@ class Explanation:
     @property
     def chosen(self) -> Candidates:
         return self.pool[np.arange(self.size)]
+
+    def completed(self, scene: Scene) -> Candidates:
+        """The chosen, and under `use_all` the parts for which no place was found, at the target's centre."""
+        left = scene.stock.less(self.chosen.part).counts * scene.stock.use_all
+        part = np.repeat(np.arange(len(left)), left)
+        return Candidates.join(
+            [self.chosen, Candidates.of(part, np.tile(np.eye(3, 4), (len(part), 1, 1)), "inventory")]
+        )
 
     @cached_property
     def held(self) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ SPINS = poses.TURNS[np.abs(poses.TURNS[:, 2, 2]) == 1]  # the 8 turns that keep 
 class Library:
     shapes: tuple[Shape, ...]
     parts: tuple[Part, ...]
+    _features: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     @classmethod
     def index(cls, parts: Sequence[Shape], progress: Progress = silent) -> "Library":
@@ -40,6 +41,23 @@ class Library:
             analysed.append(part)
             progress("Indexing the library", len(analysed) / len(parts))
         return cls(tuple(parts), tuple(analysed))
+
+    def only(self, indices: np.ndarray) -> "Library":
+        return Library(tuple(self.shapes[i] for i in indices), tuple(self.parts[i] for i in indices))
+
+    def features(self, digest: str, encode: Callable[[Part], np.ndarray], progress: Progress) -> np.ndarray:
+        """(M, D) each part as the network with this `digest` encodes it, cached like the parts themselves."""
+
+        def of(shape: Shape, part: Part) -> np.ndarray:
+            return cache.cached(f"features/{digest[:16]}/{_key(shape)}", lambda: {"row": encode(part)})["row"]
+
+        if digest not in self._features:
+            rows = []
+            for row in map(of, self.shapes, self.parts):
+                rows.append(row)
+                progress("Encoding the library", len(rows) / len(self.parts))
+            self._features[digest] = np.stack(rows)
+        return self._features[digest]
 
     @cached_property
     def table(self) -> Parts:
@@ -87,8 +105,12 @@ class Library:
         return np.concatenate(keys)[order], Anchors(part[order], pose[order])
 
 
-def _analysed(shape: Shape) -> Part:
+def _key(shape: Shape) -> str:
     content = hashlib.sha256(f"{VERSION} {len(shape.vertices)}".encode())
     content.update(shape.vertices.data)
     content.update(shape.faces.tobytes())
-    return Part(**cache.cached(f"parts/{content.hexdigest()}", lambda: vars(Part.analyse(shape))))
+    return content.hexdigest()
+
+
+def _analysed(shape: Shape) -> Part:
+    return Part(**cache.cached(f"parts/{_key(shape)}", lambda: vars(Part.analyse(shape))))

@@ -1,4 +1,10 @@
-"""The whole algorithm: exact copies first, then rounds of propose, refine and select on the rest."""
+"""The whole algorithm: exact copies first, then rounds of propose, refine and select on the rest.
+
+torch takes over a second to import, so the modules that need it are imported where they are used.
+"""
+
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -13,10 +19,12 @@ from part_core.propose import exact, geometric
 from part_core.refine import fast
 from part_core.scene import Scene
 from part_core.settings import Settings
-from part_core.shape import Shape
+from part_core.shape import Shape, Up
+from part_core.stock import stocked
 from part_core.surface import Surface
 
 ROUNDS = 8
+HEADINGS = 4  # quarter turns at which the network looks at the target
 PATIENCE, STALL = 2, 0.001  # stop after this many rounds in a row that each gain under this share
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
@@ -25,39 +33,79 @@ PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many 
 def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
     """Rebuild `target` from library parts."""
     device = devices.resolve(settings.device)
+    if settings.weights:
+        from part_core.network import weights
+
+        weights.load(settings.weights, device)  # a wrong file is an error even if exact copies are enough
+    library, stock = stocked(library, settings)
     placements, copied = [], 0.0
     if settings.uses("exact") and not target.is_cloud:
-        copies = exact.propose(target, library, progress)
-        placements += report.placements(library, copies.found, np.ones(len(copies.found)), np.zeros(3))
-        copied = float(np.average(~copies.left, weights=target.areas()))
-        if copied < 1 - NEGLIGIBLE:
-            target = Shape(target.name, target.vertices, target.faces[copies.left], target.up)
-    if copied >= 1 - NEGLIGIBLE or not settings.uses("geometric"):
+        copies = exact.propose(target, library, stock, progress)
+        share, left = float(np.average(~copies.left, weights=target.areas())), stock.less(copies.found.part)
+        if share < 1 - NEGLIGIBLE or not (stock.use_all and left.counts.any()):
+            placements += report.placements(library, copies.found, np.ones(len(copies.found)), np.zeros(3))
+            copied, stock = share, left
+    if (
+        copied >= 1 - NEGLIGIBLE
+        or not stock.counts.any()
+        or not (settings.uses("learned") or settings.uses("geometric"))
+    ):
         return Assembly(tuple(placements), copied)
 
     progress("Sampling the target", 0)
     rng = np.random.default_rng(settings.seed)
-    surface = Surface.sample(target, settings.tolerance, rng)
+    rest = replace(target, faces=target.faces[copies.left]) if placements else target
+    surface = Surface.sample(rest, settings.tolerance, rng)
     context = 1 + copied / (1 - copied) * PARTS_AN_OBJECT / max(len(placements), PARTS_AN_OBJECT)
-    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, context)
-    chosen = search(scene, progress).chosen
-    if settings.optimiser == "paper" and len(chosen):
-        from part_core.refine import paper  # torch takes over a second to import
-
-        chosen = paper.refine(scene, chosen, device, progress)
+    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, stock, context)
+    chosen = solve(
+        scene, target.up if settings.up == "auto" else cast(Up, settings.up), settings, device, progress
+    )
     placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
     return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
 
 
-def search(scene: Scene, progress: Progress) -> Explanation:
-    """Propose, refine and select, each round aimed at what is still unexplained."""
-    explanation, stalls = Explanation.judge(scene, Candidates.none()), 0
+def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progress) -> Candidates:
+    explanation = Explanation.judge(scene, Candidates.none())
+    if settings.uses("learned"):
+        progress("Loading the network", 0)
+        from part_core import published
+        from part_core.propose import learned
+
+        network = learned.predictor(scene.library, settings.weights, device, progress)
+        if settings.method == "paper":
+            prediction = learned.predict(network, scene.surface, up)
+            return published.assemble(scene, prediction, settings.optimiser, device, progress)
+        progress("Looking at the target", 0)
+        predictions = [learned.predict(network, scene.surface, up, turns) for turns in range(HEADINGS)]
+        scene = replace(scene, masks=np.concatenate([learned.masks(each)[1] for each in predictions]))
+        explanation = Explanation.judge(scene, Candidates.none())
+        for done, prediction in enumerate(predictions):
+            progress("Placing what the network sees", done / HEADINGS)
+            explanation = improved(scene, explanation, learned.propose(scene, prediction, explanation))
+    if settings.uses("geometric"):
+        explanation = search(scene, explanation, progress)
+    chosen = explanation.completed(scene)
+    if settings.optimiser == "paper" and len(chosen):
+        from part_core.refine import paper
+
+        chosen = paper.refine(scene, chosen, device, progress)
+    return chosen
+
+
+def search(scene: Scene, explanation: Explanation, progress: Progress) -> Explanation:
+    """Rounds of geometric proposals, each aimed at what is still unexplained."""
+    stalls = 0
     for done in range(ROUNDS):
         progress("Searching for parts", done / ROUNDS)
-        before = explanation.value
-        explanation = explanation.reconsidered(scene, fast.fit(scene, geometric.propose(scene, explanation)))
-        explanation = explanation.reconsidered(scene, fast.fit_together(scene, explanation))
-        stalls = stalls + 1 if explanation.value < before + STALL else 0
+        before, explanation = explanation, improved(scene, explanation, geometric.propose(scene, explanation))
+        stalls = stalls + 1 if explanation.value < before.value + STALL else 0
         if stalls == PATIENCE:
             break
     return explanation
+
+
+def improved(scene: Scene, explanation: Explanation, proposed: Candidates) -> Explanation:
+    """Refine each proposal and select, then refine the chosen together and select again."""
+    explanation = explanation.reconsidered(scene, fast.fit(scene, proposed))
+    return explanation.reconsidered(scene, fast.fit_together(scene, explanation))

@@ -6,6 +6,7 @@ import numpy as np
 
 from part_core.kernels.interface import Kernels
 from part_core.library import Library
+from part_core.stock import Stock
 from part_core.surface import Surface
 
 
@@ -15,7 +16,9 @@ class Scene:
     library: Library
     kernels: Kernels
     rng: np.random.Generator
+    stock: Stock
     context: float = 1.0  # area of the object that the surface is a remainder of, over its own
+    masks: np.ndarray | None = None  # (J, E) bool, the instances that the network sees
 
     def shares(self, part: np.ndarray) -> np.ndarray:
         """Each part's area over the target's."""

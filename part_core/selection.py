@@ -24,6 +24,7 @@ class Problem:
     cost: np.ndarray  # (C,)
     part: np.ndarray  # (C,)
     part_price: float
+    stock: np.ndarray  # (C,) how many of each candidate's part may be chosen
 
     def held(self, chosen: list[int]) -> np.ndarray:
         return self.quality[chosen].max(0, initial=0)
@@ -36,8 +37,12 @@ class Problem:
         return _gains(self.quality, rows, held)
 
     def prices(self, rows: np.ndarray, chosen: list[int]) -> np.ndarray:
-        """What it costs to add each of `rows`."""
-        return self.cost[rows] + self.part_price * (self.part[rows, None] != self.part[chosen]).all(1)
+        """What it costs to add each of `rows`, whatever the stock."""
+        return self.cost[rows] + self.part_price * (self.taken(rows, chosen) == 0)
+
+    def taken(self, rows: np.ndarray, chosen: list[int]) -> np.ndarray:
+        """How many of the part of each of `rows` are chosen."""
+        return (self.part[rows, None] == self.part[chosen]).sum(1)
 
 
 def select(problem: Problem, start: list[int]) -> tuple[list[int], np.ndarray]:
@@ -61,6 +66,7 @@ def _fill(problem: Problem, chosen: list[int], rows: np.ndarray, floor: int) -> 
         while len(left):
             profit = problem.gains(left, np.maximum(held, level)) * (PERFECT / (PERFECT - level))
             profit -= problem.prices(left, chosen)
+            profit[(problem.taken(left, chosen) >= problem.stock[left]) | np.isin(left, chosen)] = -np.inf
             if profit.max() <= 0:
                 break
             chosen.append(int(left[profit.argmax()]))
@@ -81,8 +87,11 @@ def _losses(problem: Problem, chosen: list[int]) -> np.ndarray:
 
 
 def _prune(problem: Problem, chosen: list[int], spared: int = -1) -> list[int]:
-    """Drop candidates that no longer pay, `spared` last."""
+    """Make room in the stock for `spared`, and drop candidates that no longer pay, `spared` last."""
     chosen = list(chosen)
+    if spared >= 0 and (problem.part[chosen] == problem.part[spared]).sum() > problem.stock[spared]:
+        alike = (problem.part[chosen] == problem.part[spared]) & (np.array(chosen) != spared)
+        del chosen[np.where(alike, _losses(problem, chosen), np.inf).argmin()]
     while chosen and (losses := _losses(problem, chosen)).min() < 0:
         others = np.where(np.array(chosen) == spared, 0, losses)
         del chosen[(others if others.min() < 0 else losses).argmin()]
@@ -94,9 +103,12 @@ def _sweep(problem: Problem, chosen: list[int]) -> tuple[list[int], np.ndarray]:
     everything = np.arange(len(problem.cost))
     gains, prices = problem.gains(everything, problem.held(chosen)), problem.prices(everything, chosen)
     without = [problem.gains(everything, problem.held([c for c in chosen if c != k])) for k in chosen]
-    promise = gains - prices
-    for relieved, loss in zip(without, _losses(problem, chosen), strict=True):
-        promise += np.maximum(relieved - gains - loss, 0)
+    promise, room = gains - prices, np.where(problem.taken(everything, chosen) < problem.stock, 0, -np.inf)
+    for other, relieved, loss in zip(chosen, without, _losses(problem, chosen), strict=True):
+        saved = relieved - gains - loss
+        promise += np.maximum(saved, 0)
+        room = np.where(problem.part == problem.part[other], np.maximum(room, np.minimum(saved, 0)), room)
+    promise += room  # out of stock, a candidate must take the place of one of its kind
 
     best, value = chosen, problem.value(chosen)
 
@@ -106,7 +118,7 @@ def _sweep(problem: Problem, chosen: list[int]) -> tuple[list[int], np.ndarray]:
             best, value = option, worth
 
     for added in np.argsort(-promise, kind="stable")[:TRIED_ADDITIONS].tolist():
-        if added not in best:
+        if added not in best and problem.stock[added]:
             offer(_prune(problem, [*best, added], added))
     for dropped, relieved in zip(chosen, without, strict=True):
         rows = np.flatnonzero((relieved > problem.cost) & (everything != dropped))

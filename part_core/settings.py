@@ -1,54 +1,127 @@
 """Every setting of a job, declared once. The command line, the protocol and the panel derive from here."""
 
+import json
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from .errors import InputError
 
+PROPOSERS = ("exact", "learned", "geometric")
+MAX_STOCK = 10**9
 
-def _setting(default: Any, help: str, choices: tuple[str, ...] = ()) -> Any:
-    return field(default=default, metadata={"help": help, "choices": choices})
+
+def _setting(default: Any, help: str, choices: tuple[str, ...] = (), is_file: bool = False) -> Any:
+    return field(default=default, metadata={"help": help, "choices": choices, "is_file": is_file})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A `str` field takes one of its choices, and a `tuple` field one or more of them."""
+    """A field with choices takes one of them, or one or more if it is a `tuple`."""
 
     match: str = _setting(
         "auto",
         "exact: only copies of a part's own triangles. closest: the best-fitting parts. auto: both in turn",
         ("auto", "exact", "closest"),
     )
+    method: str = _setting(
+        "full",
+        "paper: the network's likeliest parts, then its optimisation, and nothing else",
+        ("full", "paper"),
+    )
     proposers: tuple[str, ...] = _setting(
-        ("exact", "geometric"), "The ways in which parts and poses are suggested", ("exact", "geometric")
+        PROPOSERS, "The ways in which parts and poses are suggested", PROPOSERS
     )
     optimiser: str = _setting(
-        "fast",
-        "Solver for the final poses. paper: 24 starts of 250 AdamW steps, as published",
-        ("fast", "paper"),
+        "auto",
+        "Solver for the final poses. paper: 24 starts of 250 AdamW steps, as published. "
+        "none: the network's own poses, with method paper. auto: paper with method paper, otherwise fast",
+        ("auto", "fast", "paper", "none"),
     )
+    inventory: Mapping[str, int] | None = _setting(
+        None, "A JSON file of part names and counts. No other part is used, and no more", is_file=True
+    )
+    use_all: bool = _setting(False, "Place every part of the inventory, even one that fits nowhere")
     tolerance: float = _setting(
         0.0, "How far a part may lie from the target, in the target's units. 0 derives it from the target"
     )
     up: str = _setting(
         "auto", "The target's up axis. auto: Y for glTF and OBJ files, otherwise Z", ("auto", "y", "z")
     )
+    weights: str = _setting("", "The network's weights, in place of the shipped ones", is_file=True)
     device: str = _setting("auto", "auto: CUDA if it works, otherwise the CPU", ("auto", "cpu", "cuda"))
     seed: int = _setting(0, "The same seed gives the same result")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "proposers", tuple(self.proposers))
+        object.__setattr__(self, "weights", str(self.weights))
         for setting in fields(self):
             value, choices = getattr(self, setting.name), setting.metadata["choices"]
             values = value if isinstance(value, tuple) else (value,)
             if choices and not (values and set(values) <= set(choices)):
                 raise InputError(f"{setting.name}: {value!r} is not among {', '.join(choices)}")
-            if not choices and not (math.isfinite(value) and value >= 0):
+            if isinstance(setting.default, int | float) and not (math.isfinite(value) and value >= 0):
                 raise InputError(f"{setting.name}: must be 0 or more, not {value}")
+        if self.inventory is not None:
+            _check_inventory(self.inventory, "inventory")
+            object.__setattr__(self, "inventory", dict(self.inventory))
+        self._check_combination()
+
+    def _check_combination(self) -> None:
+        if self.method == "paper" and not self.uses("learned"):
+            raise InputError("method: paper needs the learned proposer, which match or proposers rules out")
         if not any(self.uses(proposer) for proposer in self.proposers):
             raise InputError(f"match: {self.match} rules out the proposers {', '.join(self.proposers)}")
+        if self.optimiser == "none" and self.method != "paper":
+            raise InputError("optimiser: none works with method paper only")
+        if self.use_all and self.inventory is None:
+            raise InputError("use all: needs an inventory")
+        if self.use_all and not (self.uses("learned") or self.uses("geometric")):
+            raise InputError("use all: exact copies alone cannot place every part")
 
     def uses(self, proposer: str) -> bool:
-        """Whether both `proposers` and `match` allow this proposer."""
+        """Whether `method`, `proposers` and `match` all allow this proposer."""
+        if self.method == "paper" and proposer != "learned":
+            return False
         return proposer in self.proposers and self.match != ("closest" if proposer == "exact" else "exact")
+
+
+def from_file(setting: Field[Any], path: str) -> Any:
+    """The value of a setting that users give as a file. An empty path is its default."""
+    if not path:
+        return setting.default
+    return read_inventory(Path(path)) if setting.name == "inventory" else str(Path(path).absolute())
+
+
+def read_inventory(path: Path) -> dict[str, int]:
+    try:
+        inventory = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not an inventory in JSON: {error}") from error
+    _check_inventory(inventory, str(path))
+    return inventory
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in entries:
+            raise ValueError(f"{name} is listed twice")
+        entries[name] = value
+    return entries
+
+
+def _check_inventory(inventory: Any, source: str) -> None:
+    if not isinstance(inventory, Mapping):
+        raise InputError(f'{source}: expected part names and counts, such as {{"leg": 4}}')
+    for name, count in inventory.items():
+        if type(count) is not int or not 0 <= count <= MAX_STOCK:
+            raise InputError(
+                f"{source}: the count of {name} must be a whole number from 0 to {MAX_STOCK:,}, not {count!r}"
+            )
+    if not any(inventory.values()):
+        raise InputError(f"{source}: nothing is in stock")

@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from part_core import protocol
     from part_core.assembly import Assembly, Placement
     from part_core.errors import InputError
-    from part_core.settings import Settings
+    from part_core.settings import Settings, from_file
     from part_core.shape import Shape
 else:
     from . import protocol
     from .assembly import Assembly, Placement
     from .errors import InputError
-    from .settings import Settings
+    from .settings import Settings, from_file
     from .shape import Shape
 
-__all__ = ["Assembly", "InputError", "Placement", "Settings", "Shape", "protocol"]
+__all__ = ["Assembly", "InputError", "Placement", "Settings", "Shape", "from_file", "protocol"]

@@ -37,11 +37,12 @@ class Architecture:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Architecture":
         """The inverse of `dataclasses.asdict`, also after a round trip through JSON."""
-        backbones = {
-            name: Backbone(**{k: tuple(v) if isinstance(v, list) else v for k, v in values[name].items()})
-            for name in ("target", "parts")
-        }
-        return cls(**values | backbones)
+
+        def backbone(stored: dict[str, Any]) -> Any:
+            sizes: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+            return Backbone(**sizes)
+
+        return cls(**values | {name: backbone(values[name]) for name in ("target", "parts")})
 
 
 SMALL = Architecture(
@@ -62,7 +63,7 @@ SMALL = Architecture(
 # The paper gives D and the parameter counts alone. These are stock PTv3s, cut down to reach those counts.
 PAPER_384 = Architecture(
     target=Backbone(
-        1 / 64, (32, 64, 128, 256, 384), (2, 2, 2, 4, 2), (128,) * 5, (64, 64, 128, 256), (2, 2, 2, 2)
+        1 / 64, (32, 64, 128, 256, 384), (2, 2, 2, 3, 2), (128,) * 5, (64, 64, 128, 256), (2, 2, 2, 2)
     ),
     parts=Backbone(1 / 8, (32, 64, 128), (2, 2, 2), (128,) * 3),
     width=384,

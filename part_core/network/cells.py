@@ -8,6 +8,7 @@ BINS = 8  # of a histogram along each axis, in which both faces of a thin board 
 MEAN, COVARIANCE, OCTANTS, HISTOGRAMS = 1, 4, 10, 18  # columns; the first is the density
 CELL_INPUTS = HISTOGRAMS + 3 * BINS
 POINT_INPUTS = 9 + 3 * BINS
+LONELY = -1.0  # a density below this is a cell of one or two points
 
 
 @compiled

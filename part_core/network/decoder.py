@@ -1,10 +1,14 @@
-"""The query decoder (Eq. 1) with the segmentation head (Eq. 3), which the aids run after every layer."""
+"""The query decoder (Eq. 1) and the segmentation head (Eq. 3).
+
+With the aids, each query starts at a point of the target, and before each layer drafts the mask of the
+part that this point lies on. Drafts may overlap; of those that agree, only the best goes into Eq. 3.
+"""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import normalize, softplus
 
 from part_core.network.architecture import Architecture
 from part_core.network.layers import Attention, FeedForward, mlp
@@ -13,6 +17,8 @@ from part_core.network.moments import MOMENT_FEATURES, Moments, monomials
 FOCUS = 4.0  # how strongly the last head is held to a query's own mask; the first is free
 MASK_BLUR = 0.03  # of the radius; lets a mask grow
 ATTENTION_BLUR = 0.06  # of the radius; about half a token
+ANCHOR_CHOICES = 1500  # leading points among which anchors are picked
+DUPLICATE_PRICE = 12.0  # logits taken from a query whose draft is the same as a better one's
 
 
 class Target(NamedTuple):
@@ -24,12 +30,21 @@ class Target(NamedTuple):
     features: Tensor  # (B, S, mask_width)
     points: Tensor  # (B, S, 3)
     shares: Tensor  # (B, S) of the cloud that each point stands for
+    lonely: Tensor  # (B, S) true for a point that may be a stray
+
+
+class Draft(NamedTuple):
+    anchors: Tensor  # (B, N) the point whose part each query is to find
+    logits: Tensor  # (B, N, S) of each point being on that part
+    masks: Tensor  # (B, N, S) their sigmoids
+    quality: Tensor  # (B, N) logit of the dice score that the query expects
 
 
 class Decoded(NamedTuple):
     queries: Tensor  # (B, N, D), the paper's f^Q
-    masks: list[Tensor]  # (B, N, S) log-probabilities over the queries; the last is the result
-    moments: Moments  # of the last masks
+    segmentation: Tensor  # (B, N, S) Eq. 3 as log-probabilities over the queries
+    drafts: list[Draft]  # none without the aids
+    moments: Moments | None  # of the segmentation, with the aids
     attention: tuple[Tensor, ...]  # the last layer's to parts (B, N, M) and tokens (B, N, T), if asked for
 
 
@@ -55,55 +70,108 @@ class Layer(nn.Module):
 
 
 class Decoder(nn.Module):
+    """As published."""
+
+    def __init__(self, architecture: Architecture, token_width: int) -> None:
+        super().__init__()
+        width = architecture.width
+        self.queries = nn.Parameter(torch.randn(architecture.queries, width))
+        self.layers = nn.ModuleList(Layer(architecture, token_width) for _ in range(architecture.layers))
+        self.norm, self.mask_head = nn.LayerNorm(width), mlp(width, width, architecture.mask_width)
+
+    def forward(self, target: Target, parts: Tensor, watch: bool) -> Decoded:
+        """`parts` is (B, M, D)."""
+        queries = self.queries.expand(len(parts), -1, -1)
+        for layer in self.layers:
+            queries, seen = layer(queries, parts, target.tokens, _padding(target), watch)
+        queries = self.norm(queries)
+        return Decoded(queries, segment(self.mask_head(queries), target).log_softmax(1), [], None, seen)
+
+
+class AidedDecoder(nn.Module):
     def __init__(self, architecture: Architecture, token_width: int) -> None:
         super().__init__()
         width, mask_width = architecture.width, architecture.mask_width
-        self.aids, self.heads = architecture.aids, architecture.heads
-        self.queries = nn.Parameter(torch.randn(architecture.queries, width) * (0.1 if self.aids else 1))
+        self.count, self.heads = architecture.queries, architecture.heads
+        self.from_anchor = mlp(mask_width, width, width)
+        self.from_mask = mlp(MOMENT_FEATURES + mask_width + 2, width, width)
         self.layers = nn.ModuleList(Layer(architecture, token_width) for _ in range(architecture.layers))
-        self.mask_head = nn.Sequential(nn.LayerNorm(width), mlp(width, width, mask_width + 2 * self.aids))
-        self.norm = nn.LayerNorm(width)
-        if self.aids:
-            self.from_anchor = nn.Linear(token_width, width)
-            self.from_mask = mlp(MOMENT_FEATURES + mask_width, width, width)
+        self.norm, self.mask_head = nn.LayerNorm(width), mlp(width, width, mask_width + 3)
+        self.sharpness = nn.Parameter(torch.tensor(0.5))  # of Eq. 3, against the drafts
 
-    def forward(self, target: Target, parts: Tensor, anchors: Tensor, watch: bool = False) -> Decoded:
-        """`parts` is (B, M, D), and `anchors` (B, N) picks a token for each query to start from."""
-        queries = self.queries.expand(len(parts), -1, -1)
-        padding = torch.where(target.valid, 0.0, -torch.inf)[:, None, None]
+    def forward(self, target: Target, parts: Tensor, watch: bool) -> Decoded:
+        anchors = spread_anchors(target, self.count)
+        own = target.features.take_along_dim(anchors[..., None], 1)
+        queries, drafts = self.from_anchor(own), []
+        moments = Moments.around(target.points.take_along_dim(anchors[..., None], 1))
         at_points, at_tokens = monomials(target.points), monomials(target.centres)
-        moments = Moments.around(target.centres.take_along_dim(anchors[..., None], 1))
-        if not self.aids:
-            for layer in self.layers:
-                queries, seen = layer(queries, parts, target.tokens, padding, watch)
-            mask = self.segment(self.mask_head(queries), target).log_softmax(1)
-            return Decoded(self.norm(queries), [mask], moments, seen)
-
-        queries = queries + self.from_anchor(target.tokens.take_along_dim(anchors[..., None], 1))
         focus = torch.linspace(0, FOCUS, self.heads, device=parts.device)[:, None, None]
-        queries, mask, moments = self.read_mask(queries, moments, target, at_points)
-        masks = [mask]
         for layer in self.layers:
-            bias = torch.addcmul(padding, -focus, moments.remoteness(at_tokens, ATTENTION_BLUR)[:, None])
+            logits, quality = self._logits(queries, own, moments.remoteness(at_points, MASK_BLUR), target)
+            drafts.append(Draft(anchors, logits, logits.sigmoid(), quality))
+            held = drafts[-1].masks.detach()
+            rivalry = _rivalry(held, quality.detach())
+            queries, moments = self._read(queries, held, rivalry, target, at_points)
+            bias = _padding(target).addcmul(-focus, moments.remoteness(at_tokens, ATTENTION_BLUR)[:, None])
             queries, seen = layer(queries, parts, target.tokens, bias, watch)
-            queries, mask, moments = self.read_mask(queries, moments, target, at_points)
-            masks.append(mask)
-        return Decoded(self.norm(queries), masks, moments, seen)
+        logits, _ = self._logits(queries, own, moments.remoteness(at_points, MASK_BLUR), target)
+        segmentation = (2 * self.sharpness * logits - DUPLICATE_PRICE * rivalry[..., :1] ** 4).log_softmax(1)
+        queries, moments = self._read(queries, segmentation.detach().exp(), rivalry, target, at_points)
+        return Decoded(self.norm(queries), segmentation, drafts, moments, seen)
 
-    def segment(self, keys: Tensor, target: Target) -> Tensor:
-        """Eq. 3, transposed: (B, N, S)."""
-        return ((keys / keys.shape[-1] ** 0.5) @ target.features.mT).float()
+    def _logits(
+        self, queries: Tensor, own: Tensor, remoteness: Tensor, target: Target
+    ) -> tuple[Tensor, Tensor]:
+        """A point is likely on a part if it is like the anchor, and not remote from the last mask."""
+        head = self.mask_head(self.norm(queries)).float()
+        keys, offset, prior, quality = head.split([own.shape[2], 1, 1, 1], 2)
+        logits = segment(2 * keys + own, target).add_(4 * offset).addcmul_(-2 * softplus(prior), remoteness)
+        return logits, quality[..., 0]
 
-    def read_mask(
-        self, queries: Tensor, moments: Moments, target: Target, at_points: Tensor
-    ) -> tuple[Tensor, Tensor, Moments]:
-        """Segment with the last masks as a prior, and tell each query what its new mask holds."""
-        head = self.mask_head(queries)
-        keys, offset, prior = head.split([head.shape[-1] - 2, 1, 1], -1)
-        logits = self.segment(keys, target) + 2 * offset
-        mask = logits.addcmul(-2 * softplus(prior), moments.remoteness(at_points, MASK_BLUR)).log_softmax(1)
-        with torch.autocast(mask.device.type, enabled=False):
-            held = mask.detach().clamp(min=-30).exp_().mul_(target.shares[:, None])
+    def _read(
+        self, queries: Tensor, masks: Tensor, rivalry: Tensor, target: Target, at_points: Tensor
+    ) -> tuple[Tensor, Moments]:
+        """Tell each query what its mask holds."""
+        held = (
+            masks.clamp(min=1e-12).square_().mul_(target.shares[:, None])
+        )  # squared, to mute faint far points
+        with torch.autocast(held.device.type, enabled=False):
             moments = Moments.of(held @ at_points)
         pooled = (held @ target.features) / moments.share[..., None]
-        return queries + self.from_mask(torch.cat([moments.features(), pooled], -1)), mask, moments
+        return queries + self.from_mask(torch.cat([moments.features(), pooled, 2 * rivalry], 2)), moments
+
+
+def segment(keys: Tensor, target: Target) -> Tensor:
+    """Eq. 3, transposed: (B, N, S)."""
+    return ((keys / keys.shape[-1] ** 0.5) @ target.features.mT).float()
+
+
+@torch.no_grad()
+def spread_anchors(target: Target, count: int) -> Tensor:
+    """(B, count) farthest points by place and by feature, so that a thin part beside a large one gets one."""
+    some = slice(ANCHOR_CHOICES)
+    features = target.features[:, some].float()
+    keys = torch.cat([normalize(features - features.mean(1, keepdim=True), dim=2), target.points[:, some]], 2)
+    squares, columns = keys.square().sum(2)[:, None], keys.mT.contiguous()
+    gaps, anchors = torch.where(target.lonely[:, None, some], -1.0, 100 + squares), []
+    with torch.autocast(keys.device.type, enabled=False):
+        for _ in range(count):
+            anchors.append(gaps.max(2).indices)
+            latest = keys.take_along_dim(anchors[-1][..., None], 1)
+            gaps = gaps.minimum(
+                torch.baddbmm(squares + latest.square().sum(2, keepdim=True), latest, columns, alpha=-2)
+            )
+    return torch.cat(anchors, 1)
+
+
+def _rivalry(masks: Tensor, quality: Tensor) -> Tensor:
+    """(B, N, 2) how nearly some better query's mask equals each one's, and how nearly one contains it."""
+    shared = (masks @ masks.mT).float()
+    own = shared.diagonal(dim1=1, dim2=2) + 1e-6
+    shared = shared * (quality[:, None] > quality[:, :, None])
+    equal, contained = 2 * shared / (own[:, None] + own[:, :, None]), shared / own[:, :, None]
+    return torch.stack([equal.amax(2), contained.amax(2).clamp(max=1.5)], 2)
+
+
+def _padding(target: Target) -> Tensor:
+    return torch.where(target.valid, 0.0, -torch.inf)[:, None, None]

@@ -120,7 +120,7 @@ def _occupied(at: np.ndarray, owner: np.ndarray, side: int) -> tuple[np.ndarray,
 
 @compiled
 def _neighbours(at: np.ndarray, owner: np.ndarray, side: int, taps: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The lists of `Level.taps`. A token is its neighbour's neighbour the opposite way, hence the way back."""
+    """The lists of `Level.taps`. The way back is the same neighbours under the opposite taps."""
     side, width = side + 2, taps.shape[1]
     table, place = (
         np.full(side**3, -1, np.int32),

@@ -17,28 +17,30 @@ class Heads(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         width = architecture.width
-        self.aids, self.a_matrix = architecture.aids, architecture.a_matrix
+        self.a_matrix = architecture.a_matrix
         self.empty = nn.Parameter(torch.randn(1, 1, width))
         self.query_side, self.part_side = mlp(width, width, width), mlp(width, width, width)
         self.pose = mlp(2 * width, 2 * width, 3 + (10 if self.a_matrix else 4))
-        if self.aids:
+        if architecture.aids:
             self.size = mlp(width, width, 7)
 
-    def forward(self, queries: Tensor, parts: Tensor, moments: Moments, sizes: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, queries: Tensor, parts: Tensor, moments: Moments | None, sizes: Tensor
+    ) -> tuple[Tensor, ...]:
         """Logits (B, N, M + 1) with the empty class last, translations (B, N, 3), quaternions (B, N, 4).
 
         `sizes` is (B, M, 3), each part's `Moments.sizes`.
         """
         extended = torch.cat([parts, self.empty.expand(len(parts), -1, -1)], 1)
         logits = (self.query_side(queries) @ self.part_side(extended).mT).float() / parts.shape[-1] ** 0.5
-        if self.aids:
+        if moments:
             correction, price, presence = self.size(queries).float().split([3, 3, 1], -1)
             gaps = ((moments.sizes() + 0.3 * correction)[:, :, None] - sizes[:, None]).abs()
             logits = logits + pad(
                 4 * presence - SIZE_PRICE * (gaps * softplus(price)[:, :, None]).sum(3), (0, 1)
             )
         pose = self.pose(torch.cat([queries, logits.softmax(2) @ extended], 2)).float()
-        translation = moments.centre + OFFSET_SCALE * pose[..., :3] if self.aids else pose[..., :3]
+        translation = moments.centre + OFFSET_SCALE * pose[..., :3] if moments else pose[..., :3]
         with torch.autocast(pose.device.type, enabled=False):
             quaternion = quaternion_of(pose[..., 3:]) if self.a_matrix else normalize(pose[..., 3:], dim=2)
         return logits, translation, quaternion

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from part_core.geometry.sampling import farthest_points
 from part_core.network.architecture import Architecture
 from part_core.network.grids import Grids
 from part_core.network.moments import BLUR
@@ -22,17 +21,13 @@ class Clouds(NamedTuple):
     grids: Grids
     points: Tensor  # (B, S, 3)
     shares: Tensor  # (B, S) of the cloud that each of those stands for
-    anchors: Tensor  # (B, N) well-spread tokens of the grid that the queries attend to
 
     @classmethod
     def of(cls, clouds: Sequence[np.ndarray], shares: np.ndarray, architecture: Architecture) -> "Clouds":
         kept = shares.shape[1]
-        grids = Grids.of(clouds, architecture.target, kept)
-        level = grids.levels[architecture.memory_level]
-        centres = level.centres.split(level.clouds.valid.sum(1).tolist())
-        anchors = np.stack([farthest_points(some.numpy(), architecture.queries) for some in centres])
         points = np.stack([cloud[:kept] for cloud in clouds], dtype=np.float32)
-        return cls(grids, *map(torch.from_numpy, (points, shares.astype(np.float32), anchors)))
+        grids = Grids.of(clouds, architecture.target, kept)
+        return cls(grids, torch.from_numpy(points), torch.from_numpy(shares.astype(np.float32)))
 
 
 def part_grids(samples: np.ndarray, half: np.ndarray, architecture: Architecture) -> Grids:

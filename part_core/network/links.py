@@ -45,7 +45,7 @@ class _Sum(torch.autograd.Function):
         )
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.links.reversed()(gradient), None
 
 

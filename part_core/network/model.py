@@ -8,8 +8,8 @@ from torch.nn.functional import gelu
 
 from part_core.network.architecture import Architecture
 from part_core.network.backbone import Encoder, Upsampler
-from part_core.network.cells import POINT_INPUTS
-from part_core.network.decoder import Decoder, Target
+from part_core.network.cells import LONELY, POINT_INPUTS
+from part_core.network.decoder import AidedDecoder, Decoder, Draft, Target
 from part_core.network.grids import Grids
 from part_core.network.heads import Heads
 from part_core.network.inputs import Clouds
@@ -22,7 +22,8 @@ class Output(NamedTuple):
     retrieval: Tensor  # (B, N, M + 1) logits, the empty class last
     translation: Tensor  # (B, N, 3)
     quaternion: Tensor  # (B, N, 4)
-    masks: list[Tensor]  # see Decoded
+    segmentation: Tensor  # this and the rest as in Decoded
+    drafts: list[Draft]
     attention: tuple[Tensor, ...]
 
 
@@ -66,7 +67,8 @@ class Network(nn.Module):
         )
         self.from_point = nn.Linear(POINT_INPUTS + WAVES, mask_width)
         self.point_side = nn.Linear(mask_width, mask_width)
-        self.decoder, self.heads = Decoder(architecture, token_width), Heads(architecture)
+        self.decoder = (AidedDecoder if architecture.aids else Decoder)(architecture, token_width)
+        self.heads = Heads(architecture)
 
     def encode_parts(self, grids: Grids) -> Tensor:
         """(M, D) from `inputs.part_grids`. A feature depends on nothing but its part's shape."""
@@ -86,9 +88,9 @@ class Network(nn.Module):
             encoded[-1] = groups.scatter(tokens)
         parts = self.part_norm(parts)
         target = self._target(self.upsampler(encoded, clouds.grids), clouds)
-        queries, masks, moments, attention = self.decoder(target, parts, clouds.anchors, watch)
+        queries, segmentation, drafts, moments, attention = self.decoder(target, parts, watch)
         logits, translation, quaternion = self.heads(queries, parts, moments, sizes[..., :3])
-        return Output(logits, translation, quaternion, masks, attention)
+        return Output(logits, translation, quaternion, segmentation, drafts, attention)
 
     def _target(self, features: list[Tensor], clouds: Clouds) -> Target:
         grids, depth = clouds.grids, self.architecture.memory_level
@@ -103,4 +105,5 @@ class Network(nn.Module):
             of_cell + self.point_side(gelu(of_cell + own)),
             clouds.points,
             clouds.shares,
+            grids.inputs[grids.levels[0].holder, 0].view_as(clouds.shares) < LONELY,
         )

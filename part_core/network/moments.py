@@ -25,7 +25,7 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, sums: Tensor) -> "Moments":
         """From (B, N, 13) sums of `monomials` over each mask."""
-        means = sums / sums[..., :1].clamp(min=1e-12)
+        means = sums / sums[..., :1].clamp(min=1e-30)
         centre, squares = means[..., 1:4], means[..., 4:].unflatten(-1, (3, 3))
         covariance = squares - centre[..., None] * centre[..., None, :]
         return cls(sums[..., 0], centre, covariance + BLUR**2 * torch.eye(3, device=sums.device))

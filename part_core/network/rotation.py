@@ -24,7 +24,7 @@ class _SmallestEigenvector(torch.autograd.Function):
         return vectors[..., 0].clone()
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> Tensor:
         values, vectors = context.saved_tensors
         others, gaps = vectors[..., 1:], (values[..., 1:] - values[..., :1]).clamp(min=MIN_GAP)
         change = -others @ (others.mT @ gradient[..., None] / gaps[..., None])

@@ -17,6 +17,7 @@ from part_core.geometry.sampling import area_vectors
 from part_core.library import Library
 from part_core.progress import Progress
 from part_core.shape import Shape
+from part_core.stock import Stock
 
 ROUNDING = 4e-7  # of the largest coordinate: what float32 loses over an export or two
 PRECISION = 2e-4  # of a part's half length: how far a copy's vertex may stray besides
@@ -42,7 +43,7 @@ class _Target:
     left: np.ndarray  # (F,) bool; claimed faces are struck off
 
 
-def propose(target: Shape, library: Library, progress: Progress) -> Copies:
+def propose(target: Shape, library: Library, stock: Stock, progress: Progress) -> Copies:
     triangles = target.triangles()
     by_sides, by_centre = (
         cKDTree(keys, balanced_tree=False, compact_nodes=False)
@@ -58,7 +59,8 @@ def propose(target: Shape, library: Library, progress: Progress) -> Copies:
     ):
         progress("Finding exact copies", done / len(meshes))
         part = library.parts[index]
-        pose = _copies(mesh, library.shapes[index].triangles(), rounding + PRECISION * float(part.half[0]))
+        slack = rounding + PRECISION * float(part.half[0])
+        pose = _copies(mesh, library.shapes[index].triangles(), slack, int(stock.counts[index]))
         pose = poses.compose(pose, part.to_file)
         found.append(Candidates(np.full(len(pose), index, np.int32), pose, np.full(len(pose), "exact")))
     return Copies(Candidates.join(found), mesh.left)
@@ -68,8 +70,8 @@ def _sides(triangles: np.ndarray) -> np.ndarray:
     return np.sort(np.linalg.norm(triangles - np.roll(triangles, 1, axis=1), axis=2), axis=1)
 
 
-def _copies(mesh: _Target, own: np.ndarray, slack: float) -> np.ndarray:
-    """Poses of the triangles `own` among the unclaimed ones, which they then claim."""
+def _copies(mesh: _Target, own: np.ndarray, slack: float, limit: int) -> np.ndarray:
+    """Up to `limit` poses of the triangles `own` among the unclaimed ones, which they then claim."""
     sides = _sides(own)
     heights = 2 * np.linalg.norm(area_vectors(own), axis=1) / np.maximum(sides[:, 2], 1e-300)
     slack = min(slack, MAX_SLACK * heights.max())
@@ -91,7 +93,8 @@ def _copies(mesh: _Target, own: np.ndarray, slack: float) -> np.ndarray:
     claimed = np.zeros(len(pose), bool)
     for doubles in (True, False):  # an export may have merged the part's doubled faces
         for index in np.flatnonzero(~claimed):
-            claimed[index] = _claim(mesh, own, real, pose[index], slack, doubles)
+            if limit and _claim(mesh, own, real, pose[index], slack, doubles):
+                claimed[index], limit = True, limit - 1
     return pose[claimed]
 
 

@@ -48,12 +48,15 @@ class Solution:
     labels: np.ndarray  # (N,) each target point's part
 
 
-def refine(scene: Scene, chosen: Candidates, device: str, progress: Progress) -> Candidates:
+def refine(
+    scene: Scene, chosen: Candidates, device: str, progress: Progress, logits: np.ndarray | None = None
+) -> Candidates:
     """The chosen parts, moved by `optimise` with the target scaled to radius 1."""
     radius = np.float32(scene.surface.radius)
     shrink = np.array([1, 1, 1, 1 / radius], np.float32)
     parts, target = scene.library.table.samples[chosen.part] / radius, scene.surface.points / radius
-    return chosen.posed(optimise(parts, chosen.pose * shrink, target, None, device, progress).pose / shrink)
+    solution = optimise(parts, chosen.pose * shrink, target, logits, device, progress)
+    return chosen.posed(solution.pose / shrink)
 
 
 def optimise(

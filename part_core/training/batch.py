@@ -100,13 +100,13 @@ class BatchNetwork(nn.Module):
 
 
 def _library(own: np.ndarray, sizes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """A target's own parts first; the network cannot see order. Distractors repeat only if there are too few."""
+    """Own parts first, as the network cannot see order. Distractors repeat only if there are too few."""
     others = np.flatnonzero((np.abs(sizes[:, None] - sizes[own]).max(2) > SAME_SIZE).all(1))
     return np.concatenate([own, np.resize(rng.permutation(others if len(others) else own), count - len(own))])
 
 
 def _loss_points(labels: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """An order of the points whose first `count` favour small instances, and the share that each stands for."""
+    """An order of the points whose first `count` favour small instances, and the share of each."""
     sizes = np.bincount(labels + 1)
     rate = np.where(labels == STRAY, sizes.max(), sizes[labels + 1]) ** -0.5
     order = np.argpartition(rng.standard_exponential(len(labels)) / rate, count - 1)

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
 from part_core.errors import InputError
+from part_core.settings import Settings
 
 DATA_HELP = "A folder of multi-part meshes, partnet:ROOT:CATEGORY or 3d-front:ROOT; may be repeated"
+GENERATED_SHAPES = 100
+FIRST_TEST_SEED = 1000  # validation takes the first seeds, and training those from 2 ** 32
 DEVICE_HELP = "auto: CUDA if it works, otherwise the CPU"
 
 
@@ -36,7 +39,6 @@ def train(
     """Train the network, or fine-tune it on your own assets."""
     from part_core.kernels import devices
     from part_core.network.weights import SHIPPED
-    from part_core.settings import Settings
     from part_core.training import trainer
     from part_core.training.recipe import RECIPES
 
@@ -55,4 +57,63 @@ def train(
     start = SHIPPED if weights == "shipped" else Path(weights) if weights else None
     device = devices.resolve(Settings(device=device).device)
     trainer.train(trainer.Run(out, recipe, data or (), start, minutes, workers, device, seed), typer.echo)
+    return 0
+
+
+def evaluate(
+    data: Annotated[
+        list[str] | None, typer.Option(help=f"{DATA_HELP}. Without it, unseen generated shapes")
+    ] = None,
+    split: Annotated[str, typer.Option(metavar="train|val|test|all")] = "test",
+    limit: Annotated[int | None, typer.Option(min=1, help="Shapes to take from each dataset")] = None,
+    form: Annotated[str, typer.Option(metavar="cloud|skin|scan", help="How targets are sampled")] = "cloud",
+    library_size: Annotated[
+        int, typer.Option(min=0, help="0 gives each shape its own parts and counts")
+    ] = 100,
+    pca: Annotated[bool, typer.Option("--pca", help="Pose the network's parts by their masks' axes")] = False,
+    figures: Annotated[Path | None, typer.Option(help="A folder for pictures of masks and attention")] = None,
+    *,
+    settings: Settings,
+) -> int:
+    """Measure SCD, PA, CA, SR and SmIoU on assemblies whose parts are known."""
+    import io
+
+    import numpy as np
+
+    from part_core.formats.write import make_folder, write_atomically
+    from part_core.training import evaluation
+    from part_core.training.datasets import open_dataset
+    from part_core.training.figure import figure
+    from part_core.training.generator import generate
+    from part_core.training.metrics import Scores
+    from part_core.training.targets import FORMS
+
+    if form not in FORMS:
+        raise InputError(f"form: {form!r} is not among {', '.join(FORMS)}")
+    if settings.inventory:
+        raise InputError("inventory: evaluate makes its own, with --library-size 0")
+    datasets = {spec: open_dataset(spec, cast(Any, split)) for spec in data or ()}
+    if not datasets:
+        limit = limit or GENERATED_SHAPES
+        datasets = {"generated": [generate(FIRST_TEST_SEED + n) for n in range(max(limit, library_size))]}
+    for number, (name, truths) in enumerate(datasets.items()):
+        if not len(truths):
+            raise InputError(f"{name}: no assemblies fall in the {split} split")
+        scores: list[Scores] = []
+        ious = []
+        for case in evaluation.cases(
+            truths, limit or len(truths), cast(Any, form), library_size, settings.seed
+        ):
+            outcome = evaluation.run(case, settings, pca)
+            if figures:
+                make_folder(figures)
+                figure(outcome).save(picture := io.BytesIO(), "PNG")
+                write_atomically(figures / f"attention-{number}-{len(scores):04}.png", picture.getvalue())
+            scores.append(outcome.scores())
+            ious.append(outcome.smious())
+        row, (final, raw) = Scores.over(scores), np.mean(ious, axis=0)
+        typer.echo(
+            f"{name}: shapes {len(scores)}, SCD {row.scd:.2f}, part SCD {row.part_scd:.2f}, PA {row.pa:.1f}, "
+            f"CA {row.ca:.1f}, SR {row.sr:.1f}, SmIoU {final:.1f}, network SmIoU {raw:.1f}"
+        )
     return 0

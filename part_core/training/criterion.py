@@ -5,15 +5,16 @@ from typing import NamedTuple
 import roma
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from part_core.network.decoder import Draft
 from part_core.network.model import Output
 from part_core.training.batch import Answers
 from part_core.training.matcher import match, memberships
 from part_core.training.recipe import Prices
 from part_core.training.symmetry import QUATERNIONS
 
-EARLY_MASKS = 0.5  # weight of each mask before the last
+DRAFT_ENTROPY, DRAFT_QUALITY = 3.0, 0.3  # weights within a draft's loss, against 1 for its dice distance
 
 
 class Losses(NamedTuple):
@@ -26,6 +27,7 @@ class Losses(NamedTuple):
     retrieval: Tensor
     segmentation: Tensor
     dice: Tensor
+    drafts: Tensor
 
     def total(self, prices: Prices) -> Tensor:
         """Eq. 9."""
@@ -52,7 +54,7 @@ def losses(output: Output, answers: Answers, prices: Prices) -> Losses:
     labels = torch.full_like(output.retrieval[..., 0], output.retrieval.shape[2] - 1, dtype=torch.int64)
     labels[matched] = answers.slot[instances]
     balance = output.retrieval.new_tensor([1] * library.shape[1] + [prices.empty])
-    segmentation, dice = mask_losses(output.masks, answers, queries)
+    segmentation, dice = mask_losses(output.segmentation, answers, queries)
     return Losses(
         weight @ shift.square().sum(1),
         weight @ chamfer(own @ roma.unitquat_to_rotmat(turned).mT, true),
@@ -61,6 +63,7 @@ def losses(output: Output, answers: Answers, prices: Prices) -> Losses:
         cross_entropy(output.retrieval.mT, labels, balance),
         segmentation,
         weight @ dice[instances],
+        draft_loss(output.drafts, answers),
     )
 
 
@@ -94,14 +97,28 @@ def soft_chamfer(logits: Tensor, posed: Tensor, true: Tensor) -> Tensor:
     return (logits.softmax(1) * torch.cat([distances, distances.detach().amax(1, keepdim=True)], 1)).sum(1)
 
 
-def mask_losses(masks: list[Tensor], answers: Answers, queries: Tensor) -> tuple[Tensor, Tensor]:
-    """The cross-entropy over all points, and (B, K) dice distances, over every layer's masks."""
+def mask_losses(segmentation: Tensor, answers: Answers, queries: Tensor) -> tuple[Tensor, Tensor]:
+    """The cross-entropy over all points, and (B, K) dice distances."""
     labelled, members = answers.labels >= 0, memberships(answers)
-    owner = queries.gather(1, answers.labels.clamp(min=0))[:, None]  # (B, 1, S)
-    weights = torch.tensor([EARLY_MASKS] * (len(masks) - 1) + [1], device=queries.device)
-    own = torch.cat([mask.gather(1, owner) for mask in masks], 1)  # (B, L, S)
-    entropy = -(own * labelled[:, None]).sum((0, 2)) / labelled.sum()
-    shares = (answers.shares * labelled)[:, None]
-    held = torch.cat([shares @ mask.exp().mT for mask in masks], 1).take_along_dim(queries[:, None], 2)
-    dice = 1 - 2 * (own.exp() @ members.mT) / (held + members.sum(2)[:, None] + 1e-6)  # (B, L, K)
-    return weights @ entropy / weights.sum(), weights @ dice / weights.sum()
+    own = segmentation.gather(1, queries.gather(1, answers.labels.clamp(min=0))[:, None])  # (B, 1, S)
+    held = ((answers.shares * labelled)[:, None] @ segmentation.exp().mT)[:, 0].gather(1, queries)
+    dice = 1 - 2 * (own.exp() @ members.mT)[:, 0] / (held + members.sum(2) + 1e-6)
+    return -(own[:, 0] * labelled).sum() / labelled.sum(), dice
+
+
+def draft_loss(drafts: list[Draft], answers: Answers) -> Tensor:
+    """Dice and cross-entropy of each draft against its anchor's instance, which needs no matching."""
+    if not drafts:
+        return answers.shares.new_zeros(())
+    instance = answers.labels.gather(1, drafts[0].anchors)[..., None]  # (B, N, 1)
+    true = ((instance == answers.labels[:, None]) & (instance >= 0)).float()
+    weight = (instance == instance.mT).sum(
+        2
+    ) ** -0.5  # a large part with many anchors does not drown the rest
+    size, total = true.sum(2), torch.zeros_like(weight)
+    for draft in drafts:
+        dice = 2 * (draft.masks * true).sum(2) / (draft.masks.sum(2) + size + 1e-3)
+        entropy = binary_cross_entropy_with_logits(draft.logits, true, reduction="none").mean(2)
+        doubt = binary_cross_entropy_with_logits(draft.quality, dice.detach(), reduction="none")
+        total = total + 1 - dice + DRAFT_ENTROPY * entropy + DRAFT_QUALITY * doubt
+    return (weight * total).sum() / (len(drafts) * weight.sum())

@@ -18,7 +18,7 @@ def memberships(answers: Answers) -> Tensor:
 @torch.no_grad()
 def costs(output: Output, answers: Answers, prices: Prices) -> Tensor:
     """(B, N, K) Eq. 5, with the dice distance of the masks as one more term."""
-    probability, members = output.masks[-1].clamp(min=-30).exp(), memberships(answers)
+    probability, members = output.segmentation.exp(), memberships(answers)
     inside, held = probability @ members.mT, probability @ answers.shares[..., None]
     size = members.sum(2)[:, None]
     segmentation = inside / size.clamp(min=1e-9) - (held - inside) / (1 - size).clamp(min=1e-4)  # Eq. 6

@@ -22,6 +22,7 @@ class Prices:
     retrieval: float = 1
     segmentation: float = 0.1
     dice: float = 0
+    drafts: float = 0
     empty: float = 1  # of an unmatched query in the retrieval loss, against 1 for a matched one
     symmetries: int | None = 24  # how many of symmetry.QUATERNIONS count; None for all
     chamfer_points: int = 128  # of a part
@@ -43,7 +44,6 @@ class Recipe:
     generated: float = 0  # share of generated assemblies
     varied: float = 0  # share of the real ones that are stretched and have parts swapped
     forms: tuple[float, float, float] = (1, 0, 0)  # shares of clouds, skins and scans
-    turned: bool = False  # whether targets come at any heading
     reuse: int = 1  # times that a specimen is shown, each at another heading, size and library
 
     def ablated(self, switches: Iterable[str]) -> "Recipe":
@@ -80,19 +80,20 @@ RECIPES = {
         Prices(
             match_retrieval=0.5,
             match_dice=3,
-            translation=4,
+            translation=2,
             rotation_chamfer=2,
             geodesic=1,
             soft_chamfer=1,
-            retrieval=0.7,
-            segmentation=2,
-            dice=4,
+            retrieval=0.5,
+            segmentation=0.7,
+            dice=2.5,
+            drafts=5,
             empty=0.3,
             symmetries=None,
             chamfer_points=16,
         ),
         samples=600_000,
-        batch=16,
+        batch=12,
         points=768,
         rate=3e-3,
         muon_rate=5e-3,
@@ -100,8 +101,7 @@ RECIPES = {
         generated=0.7,
         varied=0.8,
         forms=(0.55, 0.25, 0.2),
-        turned=True,
-        reuse=16,
+        reuse=20,
     ),
     "paper-384": Recipe(PAPER_384),
     "paper-768": Recipe(PAPER_768),

@@ -19,7 +19,7 @@ from part_core.training.targets import FORMS
 from part_core.training.truth import Truth
 
 FIRST_SEED = 2**32  # of generated assemblies; those below are never trained on
-WINDOW_BATCHES = 2  # specimens in use at one time, over batch size times reuse
+WINDOW_BATCHES = 1.5  # specimens in use at one time, over batch size times reuse
 DONORS, DONOR_SHAPES, DONOR_FACES = 1500, 300, 1500  # at most: real parts, their sources, triangles of one
 KEPT_SHAPES = 512  # real assemblies that stay in memory
 SPARSE, SPARSEST = 0.1, 3000  # share of targets with fewer points than the usual, and their least
@@ -34,7 +34,7 @@ class Stream(Dataset[Batch]):
         self, sources: Sequence[Sequence[Truth]], recipe: Recipe, seed: tuple[int, ...], lanes: int
     ) -> None:
         self.sources, self.recipe, self.seed, self.lanes = sources, recipe, seed, lanes
-        self.window = WINDOW_BATCHES * recipe.batch * recipe.reuse
+        self.window = max(int(WINDOW_BATCHES * recipe.batch * recipe.reuse), recipe.batch + recipe.library)
         self.pool: dict[int, Specimen] = {}
         self.real = lru_cache(KEPT_SHAPES)(self._real)
 
@@ -94,11 +94,9 @@ class Stream(Dataset[Batch]):
 
     def _jittered(self, specimen: Specimen, rng: np.random.Generator) -> Specimen:
         """Mostly square to the axes, since `network.frame` turns a target so before the network sees it."""
-        rotation = np.eye(3)
-        if self.recipe.turned:
-            heading = rng.uniform(0, 4) if rng.random() < ANY_HEADING else rng.integers(4)
-            rotation = Rotation.from_rotvec([0, 0, heading * np.pi / 2]).as_matrix()
-            rotation = rotation @ Rotation.from_rotvec(rng.normal(0, TILT, 3) * [0.3, 0.3, 1]).as_matrix()
-            if rng.random() < ANY_SIDE_UP:
-                rotation = rotation @ rng.choice(poses.TURNS)
+        heading = rng.uniform(0, 4) if rng.random() < ANY_HEADING else rng.integers(4)
+        rotation = Rotation.from_rotvec([0, 0, heading * np.pi / 2]).as_matrix()
+        rotation = rotation @ Rotation.from_rotvec(rng.normal(0, TILT, 3) * [0.3, 0.3, 1]).as_matrix()
+        if rng.random() < ANY_SIDE_UP:
+            rotation = rotation @ rng.choice(poses.TURNS)
         return specimen.moved(poses.join(rotation, rng.normal(0, SHIFT, 3)), np.exp(rng.normal(0, RESIZE)))

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from part_core.geometry import triangles
 from part_core.geometry.compiled import compiled
 from part_core.geometry.poses import TURNS
-from part_core.geometry.vectors import dot, load, load_pose, turn
+from part_core.geometry.vectors import dot, load, load_pose, single, turn
 from part_core.part import Part
 
 CHAMFER_LIMIT = 1e-3  # the paper's, in squared radii of the target
@@ -30,7 +30,7 @@ _POSES = np.pad(_rotations().as_matrix(), ((0, 0), (0, 0), (0, 1))).astype(np.fl
 
 def symmetries(part: Part) -> np.ndarray:
     """(G,) which of QUATERNIONS leave a part, in radii of its target, within the Chamfer limit."""
-    budget = np.float32(CHAMFER_LIMIT / 2 * PROBES)  # the two directions are alike for a turn
+    budget = single(CHAMFER_LIMIT / 2 * PROBES)  # the two directions are alike for a turn
     return _within(part.triangles, part.boxes, part.samples[:PROBES], _POSES, budget)
 
 

@@ -62,7 +62,7 @@ def train(run: Run, say: Callable[[str], None]) -> int:
         stride = processes * run.recipe.batch
         stream = Stream(sources, run.recipe, (run.seed, rank), max(run.workers, 1))
         steps = range(seen // stride, seen // stride - (seen - run.recipe.samples) // stride)
-        loader = DataLoader(stream, None, sampler=steps, num_workers=run.workers, collate_fn=_as_it_is)
+        loader = DataLoader(stream, None, sampler=steps, num_workers=run.workers)
         for batch in loader:
             terms = take_step(model, optimisers, to_device(batch, device), seen)
             seen += stride
@@ -89,10 +89,6 @@ def take_step(model: nn.Module, optimisers: Optimisers, batch: Batch, seen: int)
     terms.total(prices).backward()
     optimisers.step(seen)
     return Losses(*(term.detach() for term in terms))
-
-
-def _as_it_is(batch: Batch) -> Batch:
-    return batch
 
 
 def _resume(run: Run, device: str) -> tuple[Network, Optimisers, int]:

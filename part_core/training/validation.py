@@ -43,7 +43,7 @@ def validate(network: BatchNetwork, held_out: Sequence[Batch], recipe: Recipe, d
     ious, hits, errors = [], [], []
     for batch in (to_device(batch, device) for batch in held_out):
         output, answers = network(batch), batch.answers
-        for true, found in zip(answers.labels.cpu(), output.masks[-1].max(1).indices.cpu(), strict=True):
+        for true, found in zip(answers.labels.cpu(), output.segmentation.max(1).indices.cpu(), strict=True):
             ious.append(shape_miou(true[true >= 0].numpy(), found[true >= 0].numpy()))
         instances = answers.valid.nonzero(as_tuple=True)
         matched = instances[0], match(output, answers, recipe.prices)[instances]

@@ -8,6 +8,7 @@ from part_core.geometry import poses
 from part_core.library import Library
 from part_core.scene import Scene
 from part_core.shape import Shape
+from part_core.stock import Stock
 from part_core.surface import Surface
 
 
@@ -39,7 +40,9 @@ def joined(library):
 def scene(chair, library):
     rng = np.random.default_rng(0)
     surface = Surface.sample(chair, 0, rng)
-    return Scene(surface, library, kernels.bind(surface.field, library.table, "cpu"), rng)
+    return Scene(
+        surface, library, kernels.bind(surface.field, library.table, "cpu"), rng, Stock.unlimited(library)
+    )
 
 
 @pytest.fixture(scope="session")

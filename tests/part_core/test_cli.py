@@ -75,6 +75,9 @@ def test_a_result_that_cannot_be_written_is_status_1(run):
         ("--proposers", "psychic"),
         ("--seed", "one"),
         ("--tolerance", "nan"),
+        ("--inventory", "pair.ply"),
+        ("--weights", "pair.ply"),
+        ("--weights", "gone.safetensors"),
     ],
 )
 def test_a_bad_option_is_one_line_and_status_2(run, option, value):
@@ -91,6 +94,12 @@ def test_settings_reach_the_pipeline(run):
     assert {p.proposer for p in Assembly.from_json(Path("out/pair.json").read_text()).placements} == {
         "geometric"
     }
+
+
+def test_an_inventory_limits_the_parts(run):
+    Path("stock.json").write_text('{"rocks/big": 1}', "utf-8-sig")
+    status, (line,), _ = run("assemble", "pair.ply", *PLACES, "--inventory", "stock.json", "--use-all")
+    assert status == 0 and "1 placement of 1 part, 50.0%" in line
 
 
 def test_replay_refuses_a_folder_without_a_job(run):

@@ -5,12 +5,14 @@ import numpy as np
 from part_core.selection import PERFECT, Problem, select
 
 
-def problem(spans, cost, parts=None, part_price=0.0):
+def problem(spans, cost, parts=None, part_price=0.0, stock=99):
     quality = np.zeros((len(spans), 100), np.uint8)
     for row, (start, stop, level) in zip(quality, spans, strict=True):
         row[start:stop] = level
     parts = np.arange(len(spans)) if parts is None else np.array(parts)
-    return Problem(quality, np.full(len(spans), cost * PERFECT), parts, part_price * PERFECT)
+    return Problem(
+        quality, np.full(len(spans), cost * PERFECT), parts, part_price * PERFECT, np.full(len(spans), stock)
+    )
 
 
 def test_one_large_part_replaces_a_mosaic():
@@ -39,3 +41,18 @@ def test_random_problems_come_close_to_their_optimum():
         task = problem(spans, 3, rng.integers(0, 4, 9), 2)
         best = max(task.value(list(rows)) for size in range(10) for rows in combinations(range(9), size))
         assert task.value(select(task, [])[0]) >= 0.99 * best
+
+
+def test_the_stock_goes_where_it_explains_most():
+    spans = [(0, 10, PERFECT), (10, 40, PERFECT), (40, 90, PERFECT), (0, 10, 100)]
+    assert sorted(select(problem(spans, 1, [0, 0, 0, 1], stock=2), [0, 1])[0]) == [1, 2, 3]
+
+
+def test_random_problems_keep_to_their_stock():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        spans = [(*np.sort(rng.integers(0, 101, 2)), rng.integers(120, 256)) for _ in range(12)]
+        task = problem(spans, rng.choice([1, -200]), rng.integers(0, 3, 12), 2, stock=seed % 3)
+        chosen = select(task, [])[0]
+        assert len(set(chosen)) == len(chosen)
+        assert np.bincount(task.part[chosen], minlength=1).max() <= seed % 3

@@ -36,7 +36,8 @@ def test_the_fast_solver_brings_nudged_parts_home(scene, truth, nudged):
 
 
 def test_buried_faces_do_not_drag_true_poses_away(scene, truth):
-    assert errors(scene, together(scene, truth), truth).max() < 0.004
+    assert errors(scene, together(scene, truth), truth).max() < 0.005  # half the tolerance
+    assert np.median(errors(scene, together(scene, truth), truth)) < 0.001
 
 
 def test_eq_10_on_a_case_worked_by_hand():

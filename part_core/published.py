@@ -1,0 +1,42 @@
+"""The paper's own inference (section 3.3): each query's likeliest part, then Eq. 10."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from part_core.candidates import Candidates
+from part_core.errors import InputError
+from part_core.network.inference import Prediction
+from part_core.progress import Progress
+from part_core.refine import fast, paper
+from part_core.scene import Scene
+from part_core.stock import Stock
+
+
+def assemble(
+    scene: Scene, prediction: Prediction, optimiser: str, device: str, progress: Progress
+) -> Candidates:
+    query, part = retrieve(prediction.retrieval, scene.stock)
+    chosen, logits = Candidates.of(part, prediction.pose[query], "learned"), prediction.segmentation[query].T
+    if optimiser == "none" or not len(chosen):
+        return chosen
+    if optimiser == "fast":
+        return fast.fit_to_masks(scene, chosen, np.arange(len(chosen)), logits.argmax(1))
+    return paper.refine(scene, chosen, device, progress, logits)
+
+
+def retrieve(retrieval: np.ndarray, stock: Stock) -> tuple[np.ndarray, np.ndarray]:
+    """Queries and their parts: the argmax of (N, M + 1) log-probabilities, if the stock allows it.
+
+    Otherwise the likeliest choice within the stock. The paper does not say how it holds to given parts.
+    """
+    queries, best = len(retrieval), retrieval.argmax(1)
+    query = np.flatnonzero(best < len(stock.counts))
+    if not stock.use_all and stock.less(best[query]).counts.min() >= 0:
+        return query, best[query]
+    if stock.use_all and stock.counts.sum() > queries:
+        raise InputError(f"use all: method paper places at most {queries} parts, not {stock.counts.sum()}")
+    limits = np.append(np.minimum(stock.counts, queries), 0 if stock.use_all else queries)
+    slots = np.repeat(np.arange(len(limits)), limits)
+    query, slot = linear_sum_assignment((retrieval - retrieval[:, -1:])[:, slots], maximize=True)
+    is_part = slots[slot] < len(stock.counts)
+    return query[is_part], slots[slot][is_part]

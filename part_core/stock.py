@@ -1,0 +1,39 @@
+"""How many of each part may, or must, be placed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from part_core.errors import InputError
+from part_core.library import Library
+from part_core.settings import MAX_STOCK, Settings
+
+MAX_FORCED = 500  # instances that `use_all` can place by search
+
+
+@dataclass(frozen=True, eq=False)
+class Stock:
+    counts: np.ndarray  # (M,) for each part of the library
+    use_all: bool = False
+
+    @classmethod
+    def unlimited(cls, library: Library) -> "Stock":
+        return cls(np.full(len(library.parts), MAX_STOCK))
+
+    def less(self, placed: np.ndarray) -> "Stock":
+        """What is left once each of the `placed` parts is taken."""
+        return replace(self, counts=self.counts - np.bincount(placed, minlength=len(self.counts)))
+
+
+def stocked(library: Library, settings: Settings) -> tuple[Library, Stock]:
+    """The part of the library that is in stock, and its stock."""
+    if settings.inventory is None:
+        return library, Stock.unlimited(library)
+    if unknown := settings.inventory.keys() - {shape.name for shape in library.shapes}:
+        raise InputError(f"inventory: the library has no part named {min(unknown)}")
+    counts = np.array([settings.inventory.get(shape.name, 0) for shape in library.shapes])
+    if settings.use_all and counts.sum() > MAX_FORCED:
+        raise InputError(
+            f"use all: the inventory holds {counts.sum():,} parts, and the limit is {MAX_FORCED}"
+        )
+    return library.only(np.flatnonzero(counts)), Stock(counts[counts > 0], settings.use_all)

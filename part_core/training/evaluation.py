@@ -1,0 +1,136 @@
+"""The product on assemblies with known answers: the paper's Tables 1, 2 and 3."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from part_core import pipeline, published
+from part_core.geometry import poses, triangles
+from part_core.geometry.compiled import compiled
+from part_core.geometry.vectors import dot, load, single
+from part_core.kernels import devices
+from part_core.library import Library
+from part_core.network.inference import Prediction
+from part_core.network.inputs import POINTS
+from part_core.part import Part
+from part_core.progress import silent
+from part_core.propose import learned
+from part_core.settings import Settings
+from part_core.shape import Shape
+from part_core.stock import stocked
+from part_core.training import targets
+from part_core.training.metrics import Scores, score, shape_miou
+from part_core.training.specimen import normalised, soup
+from part_core.training.truth import Truth
+
+Placed = tuple[int, np.ndarray]  # a part of the library, and the pose of its canonical frame
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """At radius 1 and a random heading. The library begins with the truth's own parts."""
+
+    truth: Truth
+    points: np.ndarray  # (POINTS, 3)
+    labels: np.ndarray  # (POINTS,)
+    library: Library
+    is_given: bool  # the parts and their counts are known, as in Table 1
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    case: Case
+    prediction: Prediction
+    placed: list[Placed]
+    labels: np.ndarray  # (POINTS,) the method's segmentation
+
+    @cached_property
+    def result(self) -> list[tuple[Shape, np.ndarray]]:
+        shapes, parts = self.case.library.shapes, self.case.library.parts
+        return [(shapes[i], poses.compose(pose, poses.invert(parts[i].to_file))) for i, pose in self.placed]
+
+    def scores(self) -> Scores:
+        return score(self.case.truth, self.result, self.case.points[self.case.labels != targets.STRAY])
+
+    def smious(self) -> tuple[float, float]:
+        """In percent: of the method's segmentation, and of the network's own."""
+        real = self.case.labels != targets.STRAY
+        final, raw = self.labels[real], self.prediction.segmentation.argmax(0)[real]
+        return 100 * shape_miou(self.case.labels[real], final), 100 * shape_miou(self.case.labels[real], raw)
+
+
+def cases(
+    truths: Sequence[Truth], count: int, form: targets.Form, library_size: int, seed: int
+) -> Iterator[Case]:
+    """The first `count` of `truths`, with distractors from all, or none if `library_size` is 0."""
+    lent: list[tuple[int, Shape]] = []
+    for index in np.random.default_rng(seed).permutation(len(truths)).tolist():
+        if len(lent) >= 2 * library_size:
+            break
+        lent += [(index, part) for part in normalised(truths[index]).parts]
+    for index in range(min(count, len(truths))):
+        rng, truth = np.random.default_rng([seed, index]), truths[index]
+        turn = poses.join(Rotation.from_rotvec([0, 0, rng.uniform(0, 2 * np.pi)]).as_matrix(), np.zeros(3))
+        truth = normalised(replace(truth, pose=poses.compose(turn, truth.pose)))
+        others = [lent[i][1] for i in rng.permutation(len(lent)) if lent[i][0] != index]
+        shapes = [*truth.parts, *others[: max(library_size - len(truth.parts), 0)]]
+        library = Library.index([replace(shape, name=str(number)) for number, shape in enumerate(shapes)])
+        yield Case(truth, *targets.sample(*soup(truth), form, POINTS, rng), library, not library_size)
+
+
+def run(case: Case, settings: Settings, by_pca: bool) -> Outcome:
+    """`by_pca` is Table 3's Segmentation+PCA: the network's parts, posed by the axes of their masks."""
+    library = case.library
+    if case.is_given:
+        settings = replace(settings, inventory=dict(Counter(map(str, case.truth.part))), use_all=True)
+    network = learned.predictor(library, settings.weights, devices.resolve(settings.device), silent)
+    prediction = network.predict(case.points, POINTS, "z")
+    labels = prediction.segmentation.argmax(0)
+    if by_pca:
+        query, part = published.retrieve(prediction.retrieval, stocked(library, settings)[1])
+        masks = [case.points[labels == q] if (labels == q).any() else case.points for q in query]
+        return Outcome(
+            case,
+            prediction,
+            [(i, _by_axes(library.parts[i], m)) for i, m in zip(part, masks, strict=True)],
+            labels,
+        )
+    placements = pipeline.assemble(Shape(case.truth.name, case.points), library, settings).placements
+    placed = [
+        (int(p.part), poses.compose(p.matrix[:3], library.parts[int(p.part)].to_file)) for p in placements
+    ]
+    if settings.optimiser != "none" and placed:  # the segmentation that the poses induce (section 3.3)
+        labels = np.argmin([_gaps(library.parts[i], pose, case.points) for i, pose in placed], axis=0)
+    return Outcome(case, prediction, placed, labels)
+
+
+def _by_axes(part: Part, mask: np.ndarray) -> np.ndarray:
+    """The pose that lays the part's principal axes on the mask's, each pointing to its long tail."""
+
+    def frame(points: np.ndarray) -> np.ndarray:
+        centred = points - points.mean(0)
+        axes = np.linalg.eigh(centred.T @ centred)[1]
+        axes *= np.where(((centred @ axes) ** 3).sum(0) < 0, -1, 1)
+        axes[:, 0] = np.cross(axes[:, 1], axes[:, 2])
+        return poses.join(axes, points.mean(0))
+
+    return poses.compose(frame(mask), poses.invert(frame(part.samples)))
+
+
+def _gaps(part: Part, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return _squared_gaps(
+        part.triangles, part.boxes, poses.apply(poses.invert(pose), points).astype(np.float32)
+    )
+
+
+@compiled
+def _squared_gaps(packed: np.ndarray, boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    gaps = np.empty(len(points), np.float32)
+    for i in range(len(points)):
+        offset = triangles.nearest(packed, boxes, load(points, i, 0), single(1e6))[1]
+        gaps[i] = dot(offset, offset)
+    return gaps
