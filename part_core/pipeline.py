@@ -78,7 +78,7 @@ def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progr
             return published.assemble(scene, prediction, settings.optimiser, device, progress)
         progress("Looking at the target", 0)
         predictions = [learned.predict(network, scene.surface, up, turns) for turns in range(HEADINGS)]
-        scene = replace(scene, masks=np.concatenate([learned.masks(each)[1] for each in predictions]))
+        scene = replace(scene, seen=learned.instances(predictions))
         explanation = Explanation.judge(scene, Candidates.none())
         for done, prediction in enumerate(predictions):
             progress("Placing what the network sees", done / HEADINGS)

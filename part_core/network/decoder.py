@@ -1,7 +1,7 @@
 """The query decoder (Eq. 1) and the segmentation head (Eq. 3).
 
 With the aids, each query starts at a point of the target, and before each layer drafts the mask of the
-part that this point lies on. Drafts may overlap; of those that agree, only the best goes into Eq. 3.
+part that this point lies on. Drafts may overlap; one that agrees with a better one is held back in Eq. 3.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,10 @@ from part_core.network.moments import MOMENT_FEATURES, Moments, monomials
 FOCUS = 4.0  # how strongly the last head is held to a query's own mask; the first is free
 MASK_BLUR = 0.03  # of the radius; lets a mask grow
 ATTENTION_BLUR = 0.06  # of the radius; about half a token
-ANCHOR_CHOICES = 1500  # leading points among which anchors are picked
+ANCHOR_CHOICES = (
+    768  # leading points among which anchors are picked; in training, labels choose the later half
+)
+SPARSE = 0.15  # with a larger share of lonely points, a cloud is thin rather than dirty
 DUPLICATE_PRICE = 12.0  # logits taken from a query whose draft is the same as a better one's
 
 
@@ -149,11 +152,13 @@ def segment(keys: Tensor, target: Target) -> Tensor:
 @torch.no_grad()
 def spread_anchors(target: Target, count: int) -> Tensor:
     """(B, count) farthest points by place and by feature, so that a thin part beside a large one gets one."""
-    some = slice(ANCHOR_CHOICES)
+    some = slice(min(ANCHOR_CHOICES, (target.points.shape[1] + 1) // 2))
     features = target.features[:, some].float()
     keys = torch.cat([normalize(features - features.mean(1, keepdim=True), dim=2), target.points[:, some]], 2)
     squares, columns = keys.square().sum(2)[:, None], keys.mT.contiguous()
-    gaps, anchors = torch.where(target.lonely[:, None, some], -1.0, 100 + squares), []
+    lonely = target.lonely[:, None, some]
+    stray = lonely & (lonely.float().mean(2, keepdim=True) < SPARSE)
+    gaps, anchors = torch.where(stray, -1.0, 100 + squares), []
     with torch.autocast(keys.device.type, enabled=False):
         for _ in range(count):
             anchors.append(gaps.max(2).indices)

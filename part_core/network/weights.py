@@ -28,15 +28,17 @@ class Weights:
     digest: str  # of the architecture and every tensor
     samples: int  # seen in training
     others: dict[str, Tensor]  # a checkpoint's optimiser state
+    options: str  # a checkpoint's training options, which a resumed run must share
 
     @classmethod
     def read(cls, path: Path) -> "Weights":
         """Raises InputError for a file that is missing, damaged or something else."""
         if not path.is_file():
             raise InputError(f"{path}: no such weights file")
-        try:
+        try:  # tensors are cloned, since they would otherwise map a file that may be replaced
             with safe_open(path, "pt") as file:
-                notes, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                notes, names = file.metadata() or {}, file.keys()
+                tensors = {name: file.get_tensor(name).clone() for name in names}
         except (OSError, SafetensorError) as error:
             raise InputError(f"{path}: the weights are damaged or not a safetensors file: {error}") from error
         if notes.get("part_core") != FORMAT:
@@ -52,7 +54,9 @@ class Weights:
                 if name.startswith(NETWORK)
             }
             network.load_state_dict(own, assign=True)
-            return cls(network.eval(), notes["sha256"], int(notes["samples"]), tensors)
+            return cls(
+                network.eval(), notes["sha256"], int(notes["samples"]), tensors, notes.get("options", "")
+            )
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path}: the weights do not fit their architecture: {error}") from error
 
@@ -70,12 +74,12 @@ def _loaded(path: Path, changed: int, device: str) -> Weights:
     return weights
 
 
-def encode(network: Network, samples: int, others: dict[str, Tensor]) -> bytes:
+def encode(network: Network, samples: int, others: dict[str, Tensor], options: str = "") -> bytes:
     """The file's content."""
     tensors = {NETWORK + name: tensor for name, tensor in network.state_dict().items()} | others
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     architecture = json.dumps(asdict(network.architecture))
-    notes = {"part_core": FORMAT, "architecture": architecture, "samples": str(samples)}
+    notes = {"part_core": FORMAT, "architecture": architecture, "samples": str(samples), "options": options}
     return safetensors.torch.save(tensors, notes | {"sha256": _digest(architecture, tensors)})
 
 

@@ -1,6 +1,6 @@
 """Candidates from the PART network: each query's likeliest parts, posed by its head and by its mask."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from part_core.network.inference import Prediction, Predictor, part_feature
 from part_core.progress import Progress
 from part_core.propose import screening, sites
 from part_core.refine import fast
-from part_core.scene import Scene
+from part_core.scene import Instances, Scene
 from part_core.shape import Up
 from part_core.surface import Surface
 
@@ -44,6 +44,14 @@ def masks(prediction: Prediction) -> tuple[np.ndarray, np.ndarray]:
     label = prediction.segmentation.argmax(0)
     queries = np.flatnonzero(np.bincount(label) >= LEAST_POINTS)
     return queries, label == queries[:, None]
+
+
+def instances(predictions: Sequence[Prediction]) -> Instances:
+    queries, held = zip(*map(masks, predictions), strict=True)
+    empty = np.concatenate(
+        [each.retrieval[some, -1] for each, some in zip(predictions, queries, strict=True)]
+    )
+    return Instances(np.concatenate(held, dtype=np.float32), -np.expm1(empty) / len(predictions))
 
 
 def propose(scene: Scene, prediction: Prediction, explanation: Explanation) -> Candidates:

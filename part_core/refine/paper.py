@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import roma
 import torch
-from scipy.spatial import cKDTree
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from part_core.candidates import Candidates
+from part_core.geometry import neighbours
 from part_core.geometry.poses import TURNS, join
 from part_core.progress import Progress, silent
 from part_core.scene import Scene
@@ -137,10 +137,7 @@ def nearest_points(points: Tensor, others: Tensor) -> Tensor:
     """(B, N) index into (B, M, D) `others` for each of (B, N, D) `points`."""
     if points.is_cuda:
         return nearest_by_all_pairs(points, others)
-    pairs = zip(points.detach().numpy(), others.detach().numpy(), strict=True)
-    return torch.as_tensor(
-        np.array([cKDTree(b, balanced_tree=False).query(a, workers=-1)[1] for a, b in pairs])
-    )
+    return torch.from_numpy(neighbours.nearest(points.detach().numpy(), others.detach().numpy()))
 
 
 def nearest_by_all_pairs(points: Tensor, others: Tensor) -> Tensor:

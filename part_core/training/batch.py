@@ -15,6 +15,7 @@ from part_core.network.model import Network, Output
 from part_core.training.specimen import Specimen
 from part_core.training.targets import STRAY
 
+SMALL_BIAS = 0.85  # 0 would draw points evenly, and 1 as many from every instance
 SAME_SIZE = 0.01  # a distractor all of whose log sizes are this near a true part's is its duplicate
 
 
@@ -106,10 +107,15 @@ def _library(own: np.ndarray, sizes: np.ndarray, count: int, rng: np.random.Gene
 
 
 def _loss_points(labels: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """An order of the points whose first `count` favour small instances, and the share of each."""
-    sizes = np.bincount(labels + 1)
-    rate = np.where(labels == STRAY, sizes.max(), sizes[labels + 1]) ** -0.5
-    order = np.argpartition(rng.standard_exponential(len(labels)) / rate, count - 1)
+    """An order of the points, and the share of the cloud for which each of its first `count` stands.
+
+    The second half of those favours small instances. The first is even, since anchors are picked there.
+    """
+    sizes, even = np.bincount(labels + 1), (count + 1) // 2
+    order = rng.permutation(len(labels))
+    rest = labels[order[even:]]
+    rate = np.where(rest == STRAY, sizes.max(), sizes[rest + 1]) ** -SMALL_BIAS
+    order[even:] = order[even:][np.argpartition(rng.standard_exponential(len(rest)) / rate, count - even - 1)]
     picked = labels[order[:count]] + 1
     shares = sizes[picked] / np.bincount(picked)[picked]
     return order, shares / shares.sum()

@@ -41,6 +41,7 @@ def train(
     from part_core.network.weights import SHIPPED
     from part_core.training import trainer
     from part_core.training.recipe import RECIPES
+    from part_core.training.run import Run
 
     if config not in RECIPES:
         raise InputError(f"config: {config!r} is not among {', '.join(RECIPES)}")
@@ -56,7 +57,7 @@ def train(
     )
     start = SHIPPED if weights == "shipped" else Path(weights) if weights else None
     device = devices.resolve(Settings(device=device).device)
-    trainer.train(trainer.Run(out, recipe, data or (), start, minutes, workers, device, seed), typer.echo)
+    trainer.train(Run(out, recipe, data or (), start, minutes, workers, device, seed), typer.echo)
     return 0
 
 
@@ -78,14 +79,11 @@ def evaluate(
     """Measure SCD, PA, CA, SR and SmIoU on assemblies whose parts are known."""
     import io
 
-    import numpy as np
-
     from part_core.formats.write import make_folder, write_atomically
     from part_core.training import evaluation
     from part_core.training.datasets import open_dataset
     from part_core.training.figure import figure
     from part_core.training.generator import generate
-    from part_core.training.metrics import Scores
     from part_core.training.targets import FORMS
 
     if form not in FORMS:
@@ -99,21 +97,13 @@ def evaluate(
     for number, (name, truths) in enumerate(datasets.items()):
         if not len(truths):
             raise InputError(f"{name}: no assemblies fall in the {split} split")
-        scores: list[Scores] = []
-        ious = []
-        for case in evaluation.cases(
-            truths, limit or len(truths), cast(Any, form), library_size, settings.seed
-        ):
-            outcome = evaluation.run(case, settings, pca)
-            if figures:
+        shown = evaluation.cases(truths, limit or len(truths), cast(Any, form), library_size, settings.seed)
+        row = evaluation.Row()
+        for index, case in enumerate(shown):
+            outcome = row.add(case, settings, pca)
+            if figures and outcome:
                 make_folder(figures)
                 figure(outcome).save(picture := io.BytesIO(), "PNG")
-                write_atomically(figures / f"attention-{number}-{len(scores):04}.png", picture.getvalue())
-            scores.append(outcome.scores())
-            ious.append(outcome.smious())
-        row, (final, raw) = Scores.over(scores), np.mean(ious, axis=0)
-        typer.echo(
-            f"{name}: shapes {len(scores)}, SCD {row.scd:.2f}, part SCD {row.part_scd:.2f}, PA {row.pa:.1f}, "
-            f"CA {row.ca:.1f}, SR {row.sr:.1f}, SmIoU {final:.1f}, network SmIoU {raw:.1f}"
-        )
+                write_atomically(figures / f"attention-{number}-{index:04}.png", picture.getvalue())
+        typer.echo(f"{name}: {row}")
     return 0

@@ -49,7 +49,7 @@ def losses(output: Output, answers: Answers, prices: Prices) -> Losses:
     )
     symmetries = answers.symmetries[instances][:, : prices.symmetries]
     turned = nearest_equivalent(quaternion, answers.quaternion[instances], symmetries)
-    posed = library @ roma.unitquat_to_rotmat(quaternion).mT[:, None] + shift[:, None, None]
+    posed = library @ roma.unitquat_to_rotmat(turned).mT[:, None] + shift[:, None, None]
 
     labels = torch.full_like(output.retrieval[..., 0], output.retrieval.shape[2] - 1, dtype=torch.int64)
     labels[matched] = answers.slot[instances]

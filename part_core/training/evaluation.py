@@ -1,5 +1,6 @@
 """The product on assemblies with known answers: the paper's Tables 1, 2 and 3."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from part_core.geometry.compiled import compiled
 from part_core.geometry.vectors import dot, load, single
 from part_core.kernels import devices
 from part_core.library import Library
-from part_core.network.inference import Prediction
+from part_core.network.inference import Prediction, Predictor
 from part_core.network.inputs import POINTS
 from part_core.part import Part
 from part_core.progress import silent
@@ -24,7 +25,7 @@ from part_core.shape import Shape
 from part_core.stock import stocked
 from part_core.training import targets
 from part_core.training.metrics import Scores, score, shape_miou
-from part_core.training.specimen import normalised, soup
+from part_core.training.specimen import normalised, reframed, soup
 from part_core.training.truth import Truth
 
 Placed = tuple[int, np.ndarray]  # a part of the library, and the pose of its canonical frame
@@ -47,6 +48,7 @@ class Outcome:
     prediction: Prediction
     placed: list[Placed]
     labels: np.ndarray  # (POINTS,) the method's segmentation
+    seconds: float  # with the library indexed and encoded
 
     @cached_property
     def result(self) -> list[tuple[Shape, np.ndarray]]:
@@ -75,37 +77,66 @@ def cases(
     for index in range(min(count, len(truths))):
         rng, truth = np.random.default_rng([seed, index]), truths[index]
         turn = poses.join(Rotation.from_rotvec([0, 0, rng.uniform(0, 2 * np.pi)]).as_matrix(), np.zeros(3))
-        truth = normalised(replace(truth, pose=poses.compose(turn, truth.pose)))
+        truth = reframed(normalised(replace(truth, pose=poses.compose(turn, truth.pose))), rng)
         others = [lent[i][1] for i in rng.permutation(len(lent)) if lent[i][0] != index]
         shapes = [*truth.parts, *others[: max(library_size - len(truth.parts), 0)]]
         library = Library.index([replace(shape, name=str(number)) for number, shape in enumerate(shapes)])
         yield Case(truth, *targets.sample(*soup(truth), form, POINTS, rng), library, not library_size)
 
 
-def run(case: Case, settings: Settings, by_pca: bool) -> Outcome:
+class Row:
+    """One line of a table, gathered case by case."""
+
+    def __init__(self) -> None:
+        self.scores: list[Scores] = []
+        self.others: list[tuple[float, float, float]] = []  # the two SmIoUs, and seconds
+        self.skipped = 0
+
+    def add(self, case: Case, settings: Settings, by_pca: bool) -> Outcome | None:
+        """None for given parts that outnumber the queries, if the network alone is to place them."""
+        settings = replace(settings, up="z")
+        if case.is_given:
+            settings = replace(settings, inventory=Counter(map(str, case.truth.part)), use_all=True)
+        network = learned.predictor(case.library, settings.weights, devices.resolve(settings.device), silent)
+        is_alone = by_pca or settings.method == "paper"
+        if case.is_given and is_alone and len(case.truth.part) > network.network.architecture.queries:
+            self.skipped += 1
+            return None
+        outcome = _outcome(case, network, settings, by_pca)
+        self.scores.append(outcome.scores())
+        self.others.append((*outcome.smious(), outcome.seconds))
+        return outcome
+
+    def __str__(self) -> str:
+        skipped = f", skipped {self.skipped}" if self.skipped else ""
+        if not self.scores:
+            return f"shapes 0{skipped}"
+        row, (final, raw, seconds) = Scores.over(self.scores), np.mean(self.others, axis=0)
+        return (
+            f"shapes {len(self.scores)}{skipped}, SCD {row.scd:.2f}, part SCD {row.part_scd:.2f}, "
+            f"PA {row.pa:.1f}, CA {row.ca:.1f}, SR {row.sr:.1f}, SmIoU {final:.1f}, network SmIoU {raw:.1f}, "
+            f"seconds {seconds:.2f}"
+        )
+
+
+def _outcome(case: Case, network: Predictor, settings: Settings, by_pca: bool) -> Outcome:
     """`by_pca` is Table 3's Segmentation+PCA: the network's parts, posed by the axes of their masks."""
-    library = case.library
-    if case.is_given:
-        settings = replace(settings, inventory=dict(Counter(map(str, case.truth.part))), use_all=True)
-    network = learned.predictor(library, settings.weights, devices.resolve(settings.device), silent)
+    parts, began = case.library.parts, time.perf_counter()
     prediction = network.predict(case.points, POINTS, "z")
     labels = prediction.segmentation.argmax(0)
     if by_pca:
-        query, part = published.retrieve(prediction.retrieval, stocked(library, settings)[1])
+        query, part = published.retrieve(prediction.retrieval, stocked(case.library, settings)[1])
         masks = [case.points[labels == q] if (labels == q).any() else case.points for q in query]
-        return Outcome(
-            case,
-            prediction,
-            [(i, _by_axes(library.parts[i], m)) for i, m in zip(part, masks, strict=True)],
-            labels,
-        )
-    placements = pipeline.assemble(Shape(case.truth.name, case.points), library, settings).placements
-    placed = [
-        (int(p.part), poses.compose(p.matrix[:3], library.parts[int(p.part)].to_file)) for p in placements
-    ]
-    if settings.optimiser != "none" and placed:  # the segmentation that the poses induce (section 3.3)
-        labels = np.argmin([_gaps(library.parts[i], pose, case.points) for i, pose in placed], axis=0)
-    return Outcome(case, prediction, placed, labels)
+        placed = [(i, _by_axes(parts[i], mask)) for i, mask in zip(part, masks, strict=True)]
+        return Outcome(case, prediction, placed, labels, time.perf_counter() - began)
+    began = time.perf_counter()
+    placements = pipeline.assemble(Shape(case.truth.name, case.points), case.library, settings).placements
+    seconds = time.perf_counter() - began
+    placed = [(int(p.part), poses.compose(p.matrix[:3], parts[int(p.part)].to_file)) for p in placements]
+    if settings.optimiser != "none":  # the segmentation that the poses induce (section 3.3)
+        gaps = [_gaps(parts[i], pose, case.points) for i, pose in placed]
+        labels = np.argmin(gaps, axis=0) if placed else np.full(POINTS, targets.STRAY)
+    return Outcome(case, prediction, placed, labels, seconds)
 
 
 def _by_axes(part: Part, mask: np.ndarray) -> np.ndarray:

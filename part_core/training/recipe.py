@@ -48,7 +48,7 @@ class Recipe:
 
     def ablated(self, switches: Iterable[str]) -> "Recipe":
         architecture, prices = self.architecture, self.prices
-        for switch in switches:
+        for switch in sorted(switches, key="aids".__ne__):  # that one resets the prices
             match switch:
                 case "a-matrix":
                     architecture = replace(architecture, a_matrix=False)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from part_core.geometry import poses
 from part_core.part import Part
@@ -26,7 +27,7 @@ class Specimen:
 
     @classmethod
     def of(cls, truth: Truth, form: targets.Form, count: int, rng: np.random.Generator) -> "Specimen":
-        truth = normalised(truth)
+        truth = reframed(normalised(truth), rng)
         points, labels = targets.sample(*soup(truth), form, count, rng)
         present = np.bincount(labels + 1, minlength=len(truth.part) + 1)[1:] >= LEAST_POINTS
         labels = np.append(np.where(present, np.cumsum(present) - 1, targets.STRAY), targets.STRAY)[labels]
@@ -76,6 +77,17 @@ def normalised(truth: Truth) -> Truth:
     parts = tuple(Shape(part.name, part.vertices / radius, part.faces) for part in truth.parts)
     return replace(
         truth, parts=parts, pose=poses.join(truth.pose[..., :3], (truth.pose[..., 3] - centre) / radius)
+    )
+
+
+def reframed(truth: Truth, rng: np.random.Generator) -> Truth:
+    """Each part stored at a random turn, so that its canonical frame says nothing of which side is up."""
+    turns = Rotation.from_quat(rng.normal(size=(len(truth.parts), 4))).as_matrix()
+    parts = tuple(
+        Shape(p.name, p.vertices @ turn, p.faces) for p, turn in zip(truth.parts, turns, strict=True)
+    )
+    return replace(
+        truth, parts=parts, pose=poses.join(truth.pose[..., :3] @ turns[truth.part], truth.pose[..., 3])
     )
 
 

@@ -1,12 +1,14 @@
 """The endless stream of training batches. Each is a function of the seed, the process and its place."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 from torch.utils.data import Dataset
 
+from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.geometry.boxes import oriented_boxes
 from part_core.network.inputs import POINTS
@@ -22,7 +24,7 @@ FIRST_SEED = 2**32  # of generated assemblies; those below are never trained on
 WINDOW_BATCHES = 1.5  # specimens in use at one time, over batch size times reuse
 DONORS, DONOR_SHAPES, DONOR_FACES = 1500, 300, 1500  # at most: real parts, their sources, triangles of one
 KEPT_SHAPES = 512  # real assemblies that stay in memory
-SPARSE, SPARSEST = 0.1, 3000  # share of targets with fewer points than the usual, and their least
+SPARSE, SPARSEST = 0.12, 800  # share of targets with fewer points than the usual, and their least
 ANY_HEADING, ANY_SIDE_UP = 0.08, 0.04  # shares of targets that are not square to the axes, and not upright
 TILT, SHIFT, RESIZE = 0.004, 0.03, 0.06  # standard deviations: radians, radii, logarithm
 
@@ -36,7 +38,7 @@ class Stream(Dataset[Batch]):
         self.sources, self.recipe, self.seed, self.lanes = sources, recipe, seed, lanes
         self.window = max(int(WINDOW_BATCHES * recipe.batch * recipe.reuse), recipe.batch + recipe.library)
         self.pool: dict[int, Specimen] = {}
-        self.real = lru_cache(KEPT_SHAPES)(self._real)
+        self.unreadable: set[tuple[int, int]] = set()
 
     def __getitem__(self, step: int) -> Batch:
         recipe, rng = self.recipe, np.random.default_rng([*self.seed, 0, step])
@@ -62,7 +64,7 @@ class Stream(Dataset[Batch]):
             if rng.random() < recipe.varied:
                 truth = vary(truth, rng, self.donors)
         truth = largest(truth, recipe.architecture.queries, recipe.library)
-        count = int(rng.integers(SPARSEST, POINTS)) if rng.random() < SPARSE else POINTS
+        count = int(SPARSEST * (POINTS / SPARSEST) ** rng.random()) if rng.random() < SPARSE else POINTS
         return Specimen.of(
             truth, FORMS[rng.choice(len(FORMS), p=recipe.forms)], max(count, recipe.points), rng
         )
@@ -70,11 +72,22 @@ class Stream(Dataset[Batch]):
     def _draw(self, rng: np.random.Generator) -> Truth:
         """A source counts by the root of its size, so that a small one is not drowned."""
         weights = np.sqrt([len(source) for source in self.sources])
-        source = int(rng.choice(len(weights), p=weights / weights.sum()))
-        return self.real(source, int(rng.integers(len(self.sources[source]))))
+        while True:
+            source = int(rng.choice(len(weights), p=weights / weights.sum()))
+            place = source, int(rng.integers(len(self.sources[source])))
+            try:
+                if place not in self.unreadable:
+                    return self.real(*place)
+            except InputError as error:  # one bad file must not end a run of hours
+                self.unreadable.add(place)
+                if len(self.unreadable) == sum(map(len, self.sources)):
+                    raise
+                logging.getLogger(__name__).warning("left out of training: %s", error)
 
-    def _real(self, source: int, index: int) -> Truth:
-        return largest(self.sources[source][index], self.recipe.architecture.queries, self.recipe.library)
+    @cached_property
+    def real(self) -> Callable[[int, int], Truth]:
+        limits = self.recipe.architecture.queries, self.recipe.library
+        return lru_cache(KEPT_SHAPES)(lambda source, index: largest(self.sources[source][index], *limits))
 
     @cached_property
     def donors(self) -> list[Shape]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -25,7 +27,7 @@ def _span(scene, part):
 
 def together(scene, candidates):
     judged = Explanation.judge(scene, candidates)
-    return fast.fit_together(scene, Explanation(judged.pool, judged.quality, judged.cost, len(candidates)))
+    return fast.fit_together(scene, replace(judged, size=len(candidates)))
 
 
 def test_the_fast_solver_brings_nudged_parts_home(scene, truth, nudged):
@@ -66,8 +68,10 @@ def test_the_24_starts_recover_a_part_that_is_turned_the_wrong_way():
     assert solution.labels.tolist() == [0] * 30 + [1] * 30
 
 
-def test_the_search_for_cuda_finds_the_nearest_points():
-    points, others = torch.rand(2, 2, 50, 4, generator=torch.Generator().manual_seed(0))
-    points[..., 3], others[..., 3] = (paper.APART * (torch.arange(50) % 7),) * 2
+@pytest.mark.parametrize("search", [paper.nearest_points, paper.nearest_by_all_pairs])
+@pytest.mark.parametrize(("count", "width"), [(1, 3), (333, 3), (333, 4)])
+def test_both_searches_find_the_nearest_points(search, count, width):
+    points, others = torch.randn(2, 2, count, width, generator=torch.Generator().manual_seed(0))
+    points[..., 3:], others[..., 3:] = (paper.APART * (torch.arange(count)[:, None] % 7),) * 2
     expected = [cKDTree(b).query(a)[1].tolist() for a, b in zip(points, others, strict=True)]
-    assert paper.nearest_by_all_pairs(points, others).tolist() == expected
+    assert search(points, others).tolist() == expected

@@ -1,6 +1,7 @@
 """The real trainer and the real commands, for a few steps."""
 
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -22,9 +23,12 @@ from part_core.network.inputs import to_device
 from part_core.network.model import Network
 from part_core.training import targets, trainer, validation
 from part_core.training.batch import Batch, BatchNetwork
+from part_core.training.criterion import losses
+from part_core.training.datasets import open_dataset
 from part_core.training.generator import generate
 from part_core.training.optimiser import Optimisers
 from part_core.training.recipe import ABLATIONS, RECIPES
+from part_core.training.run import CHECKPOINT, WEIGHTS, Run, resume, save
 from part_core.training.specimen import Specimen, largest
 from part_core.training.stream import Stream
 
@@ -42,7 +46,7 @@ def batch_of(seeds, recipe, points=2000):
 
 
 def stored(folder):
-    return weights.Weights.read(folder / trainer.CHECKPOINT)
+    return weights.Weights.read(folder / CHECKPOINT)
 
 
 @pytest.mark.parametrize("form", targets.FORMS)
@@ -52,7 +56,8 @@ def test_a_specimens_points_lie_on_their_posed_parts(form):
     for index, (part, pose) in enumerate(zip(specimen.part, specimen.pose, strict=True)):
         local = poses.apply(poses.invert(pose), specimen.points[specimen.labels == index])
         assert (np.abs(local) < specimen.half[part] + 0.07).all()
-        assert np.median(cKDTree(specimen.samples[part]).query(local)[0]) < 0.1
+        tree = cKDTree(specimen.samples[part])
+        assert tree.query(local)[0].max() < 1.5 * tree.query(tree.data, [2])[0].max() + 0.07
 
 
 def test_skins_hide_buried_faces_and_scans_undersides():
@@ -105,6 +110,21 @@ def test_each_configuration_takes_a_step_that_reaches_every_weight(name, device)
     assert not torch.equal(before, network.heads.query_side[0].weight)
 
 
+@pytest.mark.parametrize("switches", [(), ("aids",)])
+def test_bfloat16_keeps_the_losses(switches):
+    """What CUDA trains with, on the CPU."""
+    recipe = TINY.ablated(switches)
+    model, batch = BatchNetwork(Network(recipe.architecture)), batch_of([1], recipe, 400)
+    with torch.autocast("cpu", torch.bfloat16):
+        output = model(batch)
+    rough, exact = (
+        losses(each, batch.answers, recipe.prices).total(recipe.prices) for each in (output, model(batch))
+    )
+    rough.backward()
+    assert rough.item() == pytest.approx(exact.item(), rel=0.2)
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
 @pytest.mark.parametrize(("name", "millions"), [("paper-384", 51.9), ("paper-768", 113)])
 def test_the_papers_configurations_have_about_its_sizes(name, millions):
     with torch.device("meta"):
@@ -125,7 +145,7 @@ def test_the_model_can_overfit_a_few_shapes():
 
 
 def test_a_run_cut_by_its_budget_resumes_to_the_same_weights(tmp_path):
-    whole, staged = (trainer.Run(tmp_path / name, TINY) for name in ("whole", "staged"))
+    whole, staged = (Run(tmp_path / name, TINY) for name in ("whole", "staged"))
     assert trainer.train(whole, print) == 6
     assert trainer.train(replace(staged, minutes=1e-9), print) == 2
     assert trainer.train(staged, print) == 6
@@ -138,11 +158,45 @@ def test_a_run_cut_by_its_budget_resumes_to_the_same_weights(tmp_path):
         trainer.train(replace(staged, recipe=TINY.ablated(["fusion"])), print)
 
 
+def test_a_run_is_not_resumed_with_other_options(tmp_path):
+    run = Run(tmp_path, TINY)
+    save(run, *resume(run))
+    with pytest.raises(InputError, match=r"began with rate 0\.003"):
+        resume(replace(run, recipe=replace(TINY, rate=1.0)))
+    assert resume(replace(run, recipe=replace(TINY, samples=99), minutes=1))[2] == 0
+
+
+def test_ablations_combine_in_any_order():
+    assert TINY.ablated(["pose", "aids"]) == TINY.ablated(["aids", "pose"]) != TINY.ablated(["aids"])
+
+
+def test_a_damaged_file_is_named_and_left_out_unless_all_are(tmp_path, caplog):
+    def stream():
+        made = Stream([open_dataset(str(tmp_path), "all")], replace(TINY, generated=0), (0, 0), 1)
+        return pickle.loads(pickle.dumps(made))  # as a worker gets it on Windows and macOS
+
+    (tmp_path / "bad.glb").write_bytes(b"glTF")
+    with pytest.raises(InputError, match=r"bad\.glb"):
+        stream()[0]
+    trimesh.Scene([trimesh.creation.box(), trimesh.creation.box([3, 0.2, 0.2])]).export(tmp_path / "good.glb")
+    assert len(stream()[0].library) == 2
+    assert caplog.text.count("bad.glb") == 1
+
+
+def test_anchors_are_picked_among_points_that_the_labels_did_not_choose():
+    batch = batch_of([1, 2, 4], TINY, 10_000)
+    anchors = BatchNetwork(Network(TINY.architecture))(batch).drafts[0].anchors
+    assert anchors.max() < TINY.points // 2
+    for labels, shares in zip(batch.answers.labels + 1, batch.answers.shares, strict=True):
+        even = labels[: TINY.points // 2].bincount(minlength=8) / (TINY.points // 2)
+        torch.testing.assert_close(even, labels.bincount(shares, minlength=8), atol=0.08, rtol=0)
+
+
 def test_weights_without_a_checkpoint_are_not_replaced(tmp_path):
-    (tmp_path / trainer.WEIGHTS).write_bytes(b"mine")
+    (tmp_path / WEIGHTS).write_bytes(b"mine")
     with pytest.raises(InputError, match="would replace"):
-        trainer.train(trainer.Run(tmp_path, TINY), print)
-    assert (tmp_path / trainer.WEIGHTS).read_bytes() == b"mine"
+        trainer.train(Run(tmp_path, TINY), print)
+    assert (tmp_path / WEIGHTS).read_bytes() == b"mine"
 
 
 def test_two_processes_fine_tune_on_a_folder(tmp_path):
@@ -155,7 +209,8 @@ def test_two_processes_fine_tune_on_a_folder(tmp_path):
         ]
         trimesh.Scene(meshes).export(tmp_path / f"assets/{seed}.glb")
     launch = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2 -m part_core"
-    options = "train --out run --data assets --weights shipped --samples 8 --batch 2 --rate 0.01 --device cpu"
+    options = "train --out run --data assets --weights shipped --samples 8 --batch 2"
+    options += " --rate 0.01 --workers 1 --device cpu"
     command = [sys.executable, *launch.split(), *options.split()]
     subprocess.run(command, cwd=tmp_path, check=True, timeout=400, env=os.environ | {"OMP_NUM_THREADS": "1"})
     tuned, shipped = stored(tmp_path / "run"), weights.Weights.read(weights.SHIPPED)
@@ -176,6 +231,16 @@ def test_evaluate_prints_every_figure_and_draws(tmp_path, options, least_pa):
     arguments = ["evaluate", "--limit", "2", "--figures", str(tmp_path), *options.split()]
     line = CliRunner().invoke(cli.app, arguments, catch_exceptions=False).stdout
     figures = {name: float(value) for name, value in re.findall(r"[:,] ([\w ]+) ([\d.]+)", line)}
-    assert figures.keys() == {"shapes", "SCD", "part SCD", "PA", "CA", "SR", "SmIoU", "network SmIoU"}
+    assert figures.keys() == {
+        "shapes",
+        "SCD",
+        "part SCD",
+        "PA",
+        "CA",
+        "SR",
+        "SmIoU",
+        "network SmIoU",
+        "seconds",
+    }
     assert figures["PA"] >= least_pa and figures["network SmIoU"] > 40
     assert len(list(tmp_path.glob("*.png"))) == 2
