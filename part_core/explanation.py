@@ -9,24 +9,25 @@ from part_core.candidates import Candidates
 from part_core.part import SAMPLES
 from part_core.scene import Scene
 from part_core.selection import PERFECT, Problem, select
+from part_core.surface import Surface
 
 INSTANCE_PRICE = 0.0016  # a placement must explain this much that nothing else does
 PART_PRICE = 0.0006  # and the first use of a part this much more
 AREA_PRICE = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
-TIGHT, LOOSE = 0.8, 3.0  # tolerances at which the two halves of a point's quality run out
-TIGHT_SHARE = 0.5
+EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
+EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
 MUST_PLACE = 3.0  # taken off the cost of each placement under `use_all`; more than any misfit costs
-VOTE = 1.5  # a placement that is an instance which the network sees gets back this many times its price
-ON_PART = 160  # quality from which a point counts as a candidate's own, when it is compared with a mask
-AGREEMENT = (0.35, 0.75)  # of a candidate with a mask: from no vote to the whole vote
 RUNNERS_UP = 120  # candidates carried into the next round beside the chosen
-_STEPS = np.linspace(0, LOOSE, 256)
-_QUALITY = np.rint(
-    PERFECT * TIGHT_SHARE * np.maximum(1 - (_STEPS / TIGHT) ** 2, 0) ** 2
-    + PERFECT * (1 - TIGHT_SHARE) * (1 - (_STEPS / LOOSE) ** 2) ** 2
-).astype(np.uint8)
+
+
+def qualities(surface: Surface) -> np.ndarray:
+    """A point's quality at 256 distances, up to LOOSE tolerances."""
+    steps = np.linspace(0, LOOSE, 256)
+    exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
+    share = EXACT_SHARE * max(1 - surface.noise / (EXACT * surface.tolerance), 0)
+    return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 
 def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
@@ -39,26 +40,12 @@ def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.nd
     return INSTANCE_PRICE * scene.context + scene.shares(part) * rate
 
 
-def votes(scene: Scene, part: np.ndarray, quality: np.ndarray) -> np.ndarray:
-    """(C, V) the network's instances as further points to explain, so that each is earned only once."""
-    if scene.seen is None:
-        return quality[:, :0]
-    count, own = scene.surface.count, (quality >= ON_PART).astype(np.float32)
-    sizes = scene.seen.masks.sum(1)
-    # Where parts touch, a candidate also lies on its neighbours' points; its area bounds its own.
-    larger = np.maximum(np.minimum(own.sum(1), count * scene.shares(part))[:, None], sizes)
-    agreement = np.interp(own @ scene.seen.masks.T / larger, AGREEMENT, (0, PERFECT)).astype(np.uint8)
-    worth = VOTE * scene.seen.belief * (INSTANCE_PRICE * count + AREA_PRICE * sizes)  # in points
-    return np.repeat(agreement, np.rint(worth).astype(np.int64), axis=1)
-
-
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """Judged candidates, the first `size` of which are chosen."""
 
     pool: Candidates
     quality: np.ndarray  # (C, E) uint8, for each evidence point
-    votes: np.ndarray  # (C, V) uint8
     cost: np.ndarray  # (C,)
     size: int = 0
 
@@ -71,24 +58,24 @@ class Explanation:
         )
         distances *= 255.5 / reach
         _, distance, _, emptiness = scene.kernels.probe(candidates.part, candidates.pose, SAMPLES)
-        quality, part = _QUALITY[distances.astype(np.uint8)], candidates.part
-        return cls(candidates, quality, votes(scene, part, quality), costs(scene, part, distance, emptiness))
+        return cls(
+            candidates,
+            qualities(scene.surface)[distances.astype(np.uint8)],
+            costs(scene, candidates.part, distance, emptiness),
+        )
 
     def reconsidered(self, scene: Scene, candidates: Candidates) -> "Explanation":
         """The cheapest explanation by the candidates held so far and these."""
         new = Explanation.judge(scene, candidates)
         pool = Candidates.join([self.pool, new.pool])
         quality, cost = np.concatenate([self.quality, new.quality]), np.concatenate([self.cost, new.cost])
-        voted = np.concatenate([self.votes, new.votes])
         whole, stock = PERFECT * scene.surface.count, scene.stock
         prices = whole * (cost - MUST_PLACE * stock.use_all)
-        problem = Problem(
-            np.hstack([quality, voted]), prices, pool.part, PART_PRICE * whole, stock.counts[pool.part]
-        )
+        problem = Problem(quality, prices, pool.part, PART_PRICE * whole, stock.counts[pool.part])
         chosen, promise = select(problem, list(range(self.size)))
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
-        return Explanation(pool[keep], quality[keep], voted[keep], cost[keep], len(chosen))
+        return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))
 
     @property
     def chosen(self) -> Candidates:
@@ -116,8 +103,7 @@ class Explanation:
     @property
     def value(self) -> float:
         kinds = len(set(self.pool.part[: self.size]))
-        voted = self.votes[: self.size].max(0, initial=0).sum() / PERFECT / len(self.held)
-        return float(self.held.mean() + voted - self.cost[: self.size].sum() - PART_PRICE * kinds)
+        return float(self.held.mean() - self.cost[: self.size].sum() - PART_PRICE * kinds)
 
     @cached_property
     def worth(self) -> np.ndarray:

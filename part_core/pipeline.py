@@ -3,6 +3,7 @@
 torch takes over a second to import, so the modules that need it are imported where they are used.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
@@ -23,8 +24,9 @@ from part_core.shape import Shape, Up
 from part_core.stock import stocked
 from part_core.surface import Surface
 
+Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
+
 ROUNDS = 8
-HEADINGS = 4  # quarter turns at which the network looks at the target
 PATIENCE, STALL = 2, 0.001  # stop after this many rounds in a row that each gain under this share
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
@@ -66,26 +68,21 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
 
 
 def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progress) -> Candidates:
-    explanation = Explanation.judge(scene, Candidates.none())
+    proposers: list[Proposer] = []
     if settings.uses("learned"):
         progress("Loading the network", 0)
         from part_core import published
         from part_core.propose import learned
 
-        network = learned.predictor(scene.library, settings.weights, device, progress)
+        network = learned.Proposer(learned.predictor(scene.library, settings.weights, device, progress), up)
         if settings.method == "paper":
-            prediction = learned.predict(network, scene.surface, up)
-            return published.assemble(scene, prediction, settings.optimiser, device, progress)
-        progress("Looking at the target", 0)
-        predictions = [learned.predict(network, scene.surface, up, turns) for turns in range(HEADINGS)]
-        scene = replace(scene, seen=learned.instances(predictions))
-        explanation = Explanation.judge(scene, Candidates.none())
-        for done, prediction in enumerate(predictions):
-            progress("Placing what the network sees", done / HEADINGS)
-            explanation = improved(scene, explanation, learned.propose(scene, prediction, explanation))
+            return published.assemble(
+                scene, network.whole(scene.surface), settings.optimiser, device, progress
+            )
+        proposers.append(network.propose)
     if settings.uses("geometric"):
-        explanation = search(scene, explanation, progress)
-    chosen = explanation.completed(scene)
+        proposers.append(lambda scene, explanation, _: geometric.propose(scene, explanation))
+    chosen = search(scene, proposers, progress).completed(scene)
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper
 
@@ -93,19 +90,17 @@ def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progr
     return chosen
 
 
-def search(scene: Scene, explanation: Explanation, progress: Progress) -> Explanation:
-    """Rounds of geometric proposals, each aimed at what is still unexplained."""
-    stalls = 0
+def search(scene: Scene, proposers: list[Proposer], progress: Progress) -> Explanation:
+    """Propose, refine and select, each round aimed at what is still unexplained."""
+    explanation, stalls = Explanation.judge(scene, Candidates.none()), 0
     for done in range(ROUNDS):
-        progress("Searching for parts", done / ROUNDS)
-        before, explanation = explanation, improved(scene, explanation, geometric.propose(scene, explanation))
-        stalls = stalls + 1 if explanation.value < before.value + STALL else 0
+        before = explanation.value
+        for number, propose in enumerate(proposers):
+            progress("Searching for parts", (done + number / len(proposers)) / ROUNDS)
+            explanation = explanation.reconsidered(scene, propose(scene, explanation, done))
+        refined = Candidates.join([fast.fit_together(scene, explanation), fast.polish(scene, explanation)])
+        explanation = explanation.reconsidered(scene, refined)
+        stalls = stalls + 1 if explanation.value < before + STALL else 0
         if stalls == PATIENCE:
             break
     return explanation
-
-
-def improved(scene: Scene, explanation: Explanation, proposed: Candidates) -> Explanation:
-    """Refine each proposal and select, then refine the chosen together and select again."""
-    explanation = explanation.reconsidered(scene, fast.fit(scene, proposed))
-    return explanation.reconsidered(scene, fast.fit_together(scene, explanation))

@@ -11,14 +11,6 @@ from part_core.surface import Surface
 
 
 @dataclass(frozen=True, eq=False)
-class Instances:
-    """The J instances that the network sees in a target. Several looks may each see the same one."""
-
-    masks: np.ndarray  # (J, E) float32, 1 for their evidence points
-    belief: np.ndarray  # (J,) adds up to 1 for an instance of which every look is sure
-
-
-@dataclass(frozen=True, eq=False)
 class Scene:
     surface: Surface
     library: Library
@@ -26,7 +18,6 @@ class Scene:
     rng: np.random.Generator
     stock: Stock
     context: float = 1.0  # area of the object that the surface is a remainder of, over its own
-    seen: Instances | None = None
 
     def shares(self, part: np.ndarray) -> np.ndarray:
         """Each part's area over the target's."""

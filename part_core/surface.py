@@ -30,6 +30,7 @@ class Surface:
     centre: np.ndarray  # (3,) float64
     radius: float
     tolerance: float
+    noise: float  # of a cloud's points across its surface
     field: Field
     neighbours: np.ndarray  # (E, K) nearest evidence points of each evidence point, itself first
     proxy: np.ndarray  # (N,) the evidence point that stands for each disc
@@ -58,7 +59,9 @@ class Surface:
         flattest = np.argsort(-discs[:1000, interface.FLATNESS], kind="stable")[:500]
         axes = dominant_axes(discs[flattest, interface.NORMAL : interface.NORMAL + 3])
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
-        return cls(centre, radius, tolerance, field, neighbours, tree.query(points, workers=-1)[1], axes)
+        return cls(
+            centre, radius, tolerance, noise, field, neighbours, tree.query(points, workers=-1)[1], axes
+        )
 
     @property
     def count(self) -> int:

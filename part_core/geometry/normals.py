@@ -8,6 +8,8 @@ from scipy.spatial import cKDTree
 from part_core.geometry.poses import frames, perpendicular, unit
 
 NEIGHBOURS = 12  # few, so that a thin board's two sides are mixed less often
+NOISE_PATCHES = 600
+NOISE_PER_SLAB = 5.2  # measured on a plane with Gaussian noise
 AXIS_PULL = 0.02  # lets the given axes decide where the neighbourhood is flat
 SNAP = np.cos(np.radians(7))  # a frame this close to the given axes is taken to mean them
 
@@ -35,8 +37,22 @@ def fit_planes(points: np.ndarray) -> Planes:
         axes[near[rows, best], :, 0].astype(points.dtype),
         np.clip(1.2 - 3 * doubt[rows, best], 0, 1).astype(points.dtype),
         (distance[:, -1] * np.sqrt(np.pi / count)).astype(points.dtype),
-        float(1.7 * np.sqrt(max(np.quantile(spread[:, 0], 0.15), 0))),  # the flattest fits read low
+        _noise(points[near[:NOISE_PATCHES]] - points[:NOISE_PATCHES, None]),
     )
+
+
+def _noise(patches: np.ndarray) -> float:
+    """From (N, K, 3) offsets to neighbours: how thin a slab around a plane through three holds half of them.
+
+    A least-squares plane would take the two sides of a thin board for noise.
+    """
+    if patches.shape[1] < NEIGHBOURS:
+        return 0.0
+    first, second = np.triu_indices(NEIGHBOURS - 1, 1)
+    normals = np.cross(patches[:, first + 1], patches[:, second + 1]).astype(np.float64)
+    heights = np.sort(np.abs(unit(normals) @ patches.swapaxes(1, 2)), axis=2)[..., NEIGHBOURS // 2 - 1]
+    slabs = np.where(normals.any(2), heights, np.abs(patches).max((1, 2))[:, None]).min(1)
+    return NOISE_PER_SLAB * float(np.quantile(slabs, 0.3))
 
 
 def splat(points: np.ndarray) -> np.ndarray:

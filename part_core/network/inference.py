@@ -13,6 +13,8 @@ from part_core.network.inputs import POINTS, Clouds, part_grids, part_sizes, to_
 from part_core.network.model import Network
 from part_core.shape import Up
 
+LEAST_POINTS = 768  # fewer are repeated up to this many, as in training
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -35,11 +37,23 @@ class Predictor:
     half: np.ndarray  # (M, 3)
 
     @torch.inference_mode()
-    def predict(self, points: np.ndarray, segmented: int, up: Up, quarter_turns: int = 0) -> Prediction:
-        """`points` are in random order. The first POINTS are read, and `segmented` of those get masks."""
-        frame, radius = square_frame(points[:POINTS], up, quarter_turns)
+    def predict(
+        self,
+        points: np.ndarray,
+        segmented: int,
+        up: Up,
+        quarter_turns: int = 0,
+        whole: np.ndarray | None = None,
+    ) -> Prediction:
+        """`points` are in random order. The first POINTS are read, and `segmented` of those get masks.
+
+        If they are only a remainder, the `whole` target sets the frame.
+        """
+        frame, radius = square_frame(points[:POINTS] if whole is None else whole, up, quarter_turns)
         cloud, architecture = poses.apply(frame, points[:POINTS]) / radius, self.network.architecture
-        clouds = Clouds.of([cloud], np.full((1, segmented), 1 / segmented), architecture)
+        count = max(segmented, LEAST_POINTS)
+        cloud = np.resize(cloud, (max(len(cloud), count), 3))
+        clouds = Clouds.of([cloud], np.full((1, count), 1 / count), architecture)
         inputs = (
             clouds,
             torch.from_numpy(self.features)[None],
@@ -56,7 +70,7 @@ class Predictor:
         return Prediction(
             _array(output.retrieval.log_softmax(2)),
             poses.compose(poses.invert(frame), pose).astype(np.float32),
-            _array(output.segmentation),
+            _array(output.segmentation)[:, :segmented],
             to_parts,
             to_tokens[:, token],
         )

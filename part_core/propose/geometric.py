@@ -8,6 +8,8 @@ from part_core.propose import regions, screening, sites
 from part_core.refine import fast
 from part_core.scene import Scene
 
+NEIGHBOURHOOD = 0.15  # of the radius; each such cell of space gets its turn on the shortlist
+
 
 def propose(scene: Scene, explanation: Explanation) -> Candidates:
     surface = scene.surface
@@ -21,8 +23,11 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
         (sites.pairs(scene, aim), 2),
         (sites.corners(scene, aim, areas), 4),
     ]
-    found = [
-        screening.matches(scene, *source, worth[surface.proxy], keep, "geometric") for source, keep in sources
-    ]
-    snapped = fast.snap(scene, Candidates.join([candidates for candidates, _ in found]))
-    return screening.shortlist(scene, snapped, np.concatenate([where for _, where in found]), explanation)
+    rough, where = [], []
+    for (anchors, at), keep in sources:
+        found, site = screening.matches(scene, anchors, at, worth[surface.proxy], keep, "geometric")
+        rough.append(found)
+        where.append(at.pose[site, :, 3])
+    snapped = fast.snap(scene, Candidates.join(rough))
+    cell = screening.hashed(np.concatenate(where) / (NEIGHBOURHOOD * surface.radius))
+    return fast.fit(scene, snapped[screening.shortlist(scene, snapped, cell, explanation)])

@@ -1,11 +1,13 @@
 """Candidates from the PART network: each query's likeliest parts, posed by its head and by its mask."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from part_core.candidates import Candidates
-from part_core.explanation import Explanation
+from part_core.explanation import EXACT, Explanation
 from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes, oriented_boxes
 from part_core.kernels.interface import Anchors, Sites
@@ -15,15 +17,21 @@ from part_core.network.inference import Prediction, Predictor, part_feature
 from part_core.progress import Progress
 from part_core.propose import screening, sites
 from part_core.refine import fast
-from part_core.scene import Instances, Scene
+from part_core.scene import Scene
 from part_core.shape import Up
 from part_core.surface import Surface
 
 LEAST_POINTS = 6  # evidence points of a mask
-SMOOTHING = 4  # neighbours of a point, most of which must share its mask if it is to shape the mask's box
-HEAD_PARTS = 4  # of each query, posed by the head
+SMOOTHING, OUTLYING = 4, 2.5  # a point is outlying if that neighbour is this many times as far as is usual
+HEAD_PARTS = 2  # of each query, posed by the head
 BOX_PARTS = 32  # of each query, tried in its mask's box
+ALIKE_PARTS = 2  # of those, placed by size alone
+SIDE_WEIGHTS = np.array([3, 1.5, 1])  # from the longest side down; a mask's length is the surest
+FLIPS = poses.TURNS[np.abs(poses.TURNS).trace(axis1=1, axis2=2) == 3]  # the 4 turns that keep any box
 KEEP = 3  # parts from each corner and from the centre of a box
+SAME_BOX, STARTS = 0.08, 12  # a start fills a box to within this share of each side; so many a mask
+NOISE_REACH = 2.5  # standard deviations of the noise within which a point is on a part
+COMPANY = 3  # unexplained neighbours that tell a missing part from a flaw on an edge
 
 
 def predictor(library: Library, path: str, device: str, progress: Progress) -> Predictor:
@@ -35,78 +43,125 @@ def predictor(library: Library, path: str, device: str, progress: Progress) -> P
     return Predictor(loaded.network, features, library.table.samples, library.table.half)
 
 
-def predict(network: Predictor, surface: Surface, up: Up, quarter_turns: int = 0) -> Prediction:
-    return network.predict(surface.field.discs[:, :3], surface.count, up, quarter_turns)
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    network: Predictor
+    up: Up
+
+    def whole(self, surface: Surface, quarter_turns: int = 0) -> Prediction:
+        return self.network.predict(surface.field.discs[:, :3], surface.count, self.up, quarter_turns)
+
+    def propose(self, scene: Scene, explanation: Explanation, look: int) -> Candidates:
+        """Every other look takes in the whole target, from another side, and each one what is unexplained."""
+        surface, found = scene.surface, [Candidates.none()]
+        if look % 2 == 0:
+            prediction = self.whole(surface, look // 2)
+            found.append(_place(scene, prediction, prediction.segmentation.argmax(0), explanation))
+        if explanation.size and len(shown := _remainder(scene, explanation.chosen)) >= LEAST_POINTS:
+            prediction = self.network.predict(
+                surface.points[shown], len(shown), self.up, look, surface.points
+            )
+            owner = np.full(surface.count, -1)
+            owner[shown] = prediction.segmentation.argmax(0)
+            found.append(_place(scene, prediction, owner, explanation))
+        return Candidates.join(found)
 
 
-def masks(prediction: Prediction) -> tuple[np.ndarray, np.ndarray]:
-    """The J queries that hold enough points, and their masks (J, E)."""
-    label = prediction.segmentation.argmax(0)
-    queries = np.flatnonzero(np.bincount(label) >= LEAST_POINTS)
-    return queries, label == queries[:, None]
+def _remainder(scene: Scene, chosen: Candidates) -> np.ndarray:
+    """The evidence points that lie off every chosen part by more than the noise, less lone ones."""
+    surface = scene.surface
+    reach = max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
+    is_off = (scene.kernels.cover(chosen.part, chosen.pose, surface.count, 2 * reach, 0) > reach).all(0)
+    return np.flatnonzero(is_off & (is_off[surface.neighbours[:, 1:]].sum(1) >= COMPANY))
 
 
-def instances(predictions: Sequence[Prediction]) -> Instances:
-    queries, held = zip(*map(masks, predictions), strict=True)
-    empty = np.concatenate(
-        [each.retrieval[some, -1] for each, some in zip(predictions, queries, strict=True)]
-    )
-    return Instances(np.concatenate(held, dtype=np.float32), -np.expm1(empty) / len(predictions))
-
-
-def propose(scene: Scene, prediction: Prediction, explanation: Explanation) -> Candidates:
-    queries, held = masks(prediction)
+def _place(scene: Scene, prediction: Prediction, owner: np.ndarray, explanation: Explanation) -> Candidates:
+    """Parts for the masks that `owner` gives the evidence points, each refined against its own."""
+    queries = np.flatnonzero(np.bincount(owner + 1)[1:] >= LEAST_POINTS)
     if not len(queries):
         return Candidates.none()
-    ranked = np.argsort(-prediction.retrieval[queries, :-1], axis=1, kind="stable")[:, :BOX_PARTS]
-    top = ranked[:, :HEAD_PARTS]
-    mask = np.repeat(np.arange(len(top)), top.shape[1])
-    heads = Candidates.of(top.ravel(), prediction.pose[queries[mask]], "learned")
-    heads = fast.fit_to_masks(scene, heads, queries[mask], prediction.segmentation.argmax(0))
-
-    cores = _cores(scene.surface, held)
-    hints = np.broadcast_to(scene.surface.axes.T[:2], (len(cores), 2, 3))
-    boxes = oriented_boxes(cores, hints, sites.BOX_POINTS)
+    surface, cores = scene.surface, [_core(scene.surface.points[owner == query]) for query in queries]
+    boxes = oriented_boxes(cores, np.broadcast_to(surface.axes.T[:2], (len(cores), 2, 3)), sites.BOX_POINTS)
     centres = np.array([core.mean(0) for core in cores])
-    worth = explanation.worth[scene.surface.proxy]
-    found = [
-        screening.matches(scene, *source, worth, KEEP, "learned")
-        for source in _sources(scene, ranked, boxes, centres)
-    ]
-    rough = fast.snap(scene, Candidates.join([candidates for candidates, _ in found]))
-    where = np.concatenate([place for _, place in found])
-    return Candidates.join([heads, screening.shortlist(scene, rough, where, explanation)])
+    ranked = np.argsort(-prediction.retrieval[queries, :-1], axis=1, kind="stable")[:, :BOX_PARTS]
+
+    worth, rough, mask = explanation.worth[surface.proxy], [], []
+    for anchors, at in _sources(scene, ranked, boxes, centres):
+        found, site = screening.matches(scene, anchors, at, worth, KEEP, "learned")
+        rough.append(found)
+        mask.append(site * len(queries) // len(at.pose))
+    snapped, label = fast.snap(scene, Candidates.join(rough)), np.concatenate(mask)
+    listed = screening.shortlist(scene, snapped, label, explanation)
+    if not len(listed):
+        return Candidates.none()
+    best = listed[np.unique(label[listed], return_index=True)[1]]
+    turned, source = _starts(scene, snapped[best], ranked[label[best]])
+    boxed, box = _in_boxes(scene, boxes, ranked)
+    top = ranked[:, :HEAD_PARTS]
+    head = np.repeat(np.arange(len(top)), top.shape[1])
+    heads = Candidates.of(top.ravel(), prediction.pose[queries[head]], "learned")
+    labels = queries[np.concatenate([label[listed], label[best][source], box, head])]
+    return fast.fit_each_to_mask(
+        scene, Candidates.join([snapped[listed], turned, boxed, heads]), labels, owner
+    )
 
 
-def _cores(surface: Surface, held: np.ndarray) -> list[np.ndarray]:
-    """The points of each mask, less lone ones, which would blow up its box."""
-    firm = held & (held[:, surface.neighbours[:, 1 : SMOOTHING + 1]].sum(2) > SMOOTHING / 2)
-    return [
-        surface.points[core if core.sum() >= LEAST_POINTS else mask]
-        for core, mask in zip(firm, held, strict=True)
-    ]
+def _in_boxes(scene: Scene, boxes: Boxes, ranked: np.ndarray) -> tuple[Candidates, np.ndarray]:
+    """The parts whose sides are most like each mask's, centred in its box without screening, and their masks.
+
+    Screening and snapping would lose a thin part to the neighbour that it lies on.
+    """
+    blur = scene.surface.tolerance
+    misfit = (
+        np.abs(np.log((scene.library.table.half[ranked] + blur) / (boxes.half[:, None] + blur)))
+        @ SIDE_WEIGHTS
+    )
+    part = np.take_along_axis(ranked, misfit.argsort(1, kind="stable")[:, :ALIKE_PARTS], 1)
+    mask, rank, turn = np.indices((*part.shape, len(FLIPS))).reshape(3, -1)
+    pose = poses.join(boxes.pose[mask, :, :3] @ FLIPS[turn], boxes.pose[mask, :, 3])
+    return Candidates.of(part[mask, rank], pose, "learned"), mask
+
+
+def _core(points: np.ndarray) -> np.ndarray:
+    """A mask's points less the outlying ones, which would blow up its box."""
+    gaps = cKDTree(points).query(points, [SMOOTHING])[0][:, 0]
+    return points[gaps <= OUTLYING * np.median(gaps)]
+
+
+def _starts(scene: Scene, candidates: Candidates, ranked: np.ndarray) -> tuple[Candidates, np.ndarray]:
+    """The paper's 24 starts, of each candidate's likeliest parts, that fill its box; and whose they are.
+
+    Screening is too coarse to tell a part from its mirror twin, or from itself end for end.
+    """
+    half = scene.library.table.half
+    own, turned = (
+        half[candidates.part, None, None],
+        np.einsum("tij,crj->crti", np.abs(poses.TURNS), half[ranked]),
+    )
+    fills = (np.abs(turned - own) <= SAME_BOX * own + scene.surface.tolerance / 2).all(3)
+    source, rank, turn = np.nonzero(
+        fills & (fills.reshape(len(fills), -1).cumsum(1) <= STARTS).reshape(fills.shape)
+    )
+    pose = candidates.pose[source]
+    pose = poses.join(pose[..., :3] @ poses.TURNS[turn], pose[..., 3])
+    return Candidates.of(ranked[source, rank], pose, "learned"), source
 
 
 def _sources(
     scene: Scene, ranked: np.ndarray, boxes: Boxes, centres: np.ndarray
 ) -> Iterator[tuple[Anchors, Sites]]:
     """Each mask's parts under the 24 turns: box corner on box corner, then centroid on centroid."""
-    table, part = scene.library.table, ranked.ravel()
+    table, part, turns = scene.library.table, ranked.ravel(), len(poses.TURNS)
     own = Boxes(np.tile(np.eye(3, 4), (len(part), 1, 1)), table.half[part])
-    about_centroid = poses.join(
-        np.broadcast_to(poses.TURNS, (len(part), *poses.TURNS.shape)),
-        np.repeat(table.samples[part].mean(1)[:, None], len(poses.TURNS), 1),
-    )
-    run = ranked.shape[1] * len(poses.TURNS)
+    centroids = np.repeat(table.samples[part].mean(1)[:, None], turns, 1)
+    about_centroid = poses.join(np.broadcast_to(poses.TURNS, (len(part), turns, 3, 3)), centroids)
     for frames, at in (
         (own.corner_frames(), boxes.corner_frames()[:, sites.ONE_A_CORNER]),
         (about_centroid, poses.join(boxes.pose[..., :3], centres)[:, None]),
     ):
+        inverse, run = poses.invert(frames.reshape(-1, 3, 4)).astype(np.float32), ranked.shape[1] * turns
         start = run * np.repeat(np.arange(len(at)), at.shape[1])
         yield (
-            Anchors(
-                np.repeat(part, len(poses.TURNS)).astype(np.int32),
-                poses.invert(frames.reshape(-1, 3, 4)).astype(np.float32),
-            ),
+            Anchors(np.repeat(part, turns).astype(np.int32), inverse),
             Sites(at.reshape(-1, 3, 4).astype(np.float32), start, start + run),
         )

@@ -15,7 +15,9 @@ from part_core.scene import Scene
 # Each schedule gives the robust scale of every step, in tolerances.
 SNAP_SCALES, SNAP_PROBES = np.array([2.8, 1.8, 1.2, 0.8]), 32
 FIT_SCALES, FIT_PROBES, FIT_POINTS = np.array([1.6, 1.1, 0.7, 0.5, 0.3]), 32, 80
-JOINT_SCALES, JOINT_PROBES, JOINT_POINTS = np.array([3, 1.8, 1, 0.6, 0.4, 0.25, 0.2]), 128, 600
+POLISH_SCALES, POLISHED = np.array([0.5, 0.3, 0.15, 0.1, 0.05]), 16  # and how many runners-up get them
+MASK_SCALES = np.array([3, 2, 1.3, 0.8, 0.5, 0.3, 0.2, 0.1])
+JOINT_SCALES, JOINT_PROBES, JOINT_POINTS = np.array([3, 2, 1.4, 1, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05]), 128, 600
 
 
 def snap(scene: Scene, candidates: Candidates) -> Candidates:
@@ -33,18 +35,36 @@ def fit_together(scene: Scene, explanation: Explanation) -> Candidates:
     return fit_to_masks(scene, explanation.chosen, np.arange(explanation.size), explanation.owner)
 
 
+def polish(scene: Scene, explanation: Explanation) -> Candidates:
+    """The best runners-up, which cannot beat the chosen until their poses are as precise."""
+    rows = np.arange(len(explanation.pool))[explanation.size :][:POLISHED]
+    return _run(scene, explanation.pool[rows], POLISH_SCALES, JOINT_PROBES, JOINT_POINTS // 2)
+
+
 def fit_to_masks(scene: Scene, candidates: Candidates, label: np.ndarray, owner: np.ndarray) -> Candidates:
     """Each candidate against the evidence points whose `owner` is its `label`."""
-    counts = _counts(scene, candidates, JOINT_POINTS)
-    masks = Masks(counts, label.astype(np.int32), owner.astype(np.int32))
-    scales = JOINT_SCALES * scene.surface.tolerance
-    return candidates.posed(scene.kernels.fit(candidates.part, candidates.pose, scales, JOINT_PROBES, masks))
+    return _run(scene, candidates, JOINT_SCALES, JOINT_PROBES, JOINT_POINTS, label, owner)
 
 
-def _run(scene: Scene, candidates: Candidates, scales: np.ndarray, probes: int, points: int) -> Candidates:
-    everything = np.full(len(candidates), -1, np.int32)
-    masks = Masks(_counts(scene, candidates, points), everything, np.zeros(scene.surface.count, np.int32))
-    scales = scales * scene.surface.tolerance
+def fit_each_to_mask(
+    scene: Scene, candidates: Candidates, label: np.ndarray, owner: np.ndarray
+) -> Candidates:
+    """The same with fewer points, for hundreds of candidates."""
+    return _run(scene, candidates, MASK_SCALES, FIT_PROBES, FIT_POINTS, label, owner)
+
+
+def _run(
+    scene: Scene,
+    candidates: Candidates,
+    scales: np.ndarray,
+    probes: int,
+    points: int,
+    label: np.ndarray | int = -1,
+    owner: np.ndarray | int = 0,
+) -> Candidates:
+    labels, owners = np.full(len(candidates), label, np.int32), np.full(scene.surface.count, owner, np.int32)
+    masks = Masks(_counts(scene, candidates, points), labels, owners)
+    scales = np.maximum(scales * scene.surface.tolerance, scene.surface.noise)
     return candidates.posed(scene.kernels.fit(candidates.part, candidates.pose, scales, probes, masks))
 
 

@@ -44,6 +44,7 @@ class Recipe:
     generated: float = 0  # share of generated assemblies
     varied: float = 0  # share of the real ones that are stretched and have parts swapped
     forms: tuple[float, float, float] = (1, 0, 0)  # shares of clouds, skins and scans
+    remainders: float = 0  # share of showings with only a few of the instances
     reuse: int = 1  # times that a specimen is shown, each at another heading, size and library
 
     def ablated(self, switches: Iterable[str]) -> "Recipe":
@@ -101,6 +102,7 @@ RECIPES = {
         generated=0.7,
         varied=0.8,
         forms=(0.55, 0.25, 0.2),
+        remainders=0.2,
         reuse=20,
     ),
     "paper-384": Recipe(PAPER_384),

@@ -12,6 +12,7 @@ from part_core.training import targets
 from part_core.training.symmetry import symmetries
 from part_core.training.truth import Truth
 
+REMAINDER, REMAINDER_DENSITY, REMAINDER_STRAYS = 6, 0.6, 0.01  # instances at most; shares of points kept
 LEAST_POINTS = 4  # an instance with fewer cannot be learnt from, and its points count as strays
 
 
@@ -52,6 +53,31 @@ class Specimen:
             pose=poses.compose(pose, self.pose * [1, 1, 1, scale]),
             samples=factor * self.samples,
             half=factor * self.half,
+        )
+
+    def remainder(self, least: int, rng: np.random.Generator) -> "Specimen":
+        """What a search leaves over: a few instances, often small ones, thinned and worn, and some strays.
+
+        Points are repeated if there are fewer than `least`.
+        """
+        sizes = np.bincount(self.labels + 1, minlength=len(self.part) + 1)[1:]
+        kept = np.argsort(rng.standard_exponential(len(sizes)) * np.sqrt(sizes))[
+            : rng.integers(1, REMAINDER + 1)
+        ]
+        number = np.full(len(sizes) + 1, targets.STRAY)
+        number[kept] = np.arange(len(kept))
+        labels = number[self.labels]
+        chance = np.where(labels >= 0, REMAINDER_DENSITY, rng.uniform(0, REMAINDER_STRAYS))
+        for label, instance in enumerate(kept):  # a face that lies on a neighbour is explained by it
+            own, axis, side = labels == label, rng.integers(3), rng.choice([-1, 1])
+            local = poses.apply(poses.invert(self.pose[instance]), self.points[own])[:, axis]
+            chance[own] *= side * local < rng.choice([0.9, 2]) * self.half[self.part[instance], axis]
+        shown = np.flatnonzero(rng.random(len(labels)) < chance)
+        if np.bincount(labels[shown] + 1, minlength=len(kept) + 1)[1:].min() < LEAST_POINTS:
+            return self
+        shown = np.resize(shown, max(len(shown), least))
+        return replace(
+            self, points=self.points[shown], labels=labels[shown], part=self.part[kept], pose=self.pose[kept]
         )
 
 

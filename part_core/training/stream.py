@@ -51,7 +51,10 @@ class Stream(Dataset[Batch]):
                 break
             if number not in self.pool:
                 self.pool[number] = self._specimen(np.random.default_rng([*self.seed, 1 + lane, number]))
-            drawn.append(self._jittered(self.pool[number], rng))
+            specimen = self.pool[number]
+            if rng.random() < recipe.remainders:
+                specimen = specimen.remainder(recipe.points, rng)
+            drawn.append(self._jittered(specimen, rng))
         targets, lenders = drawn[: recipe.batch], drawn[recipe.batch :]
         return Batch.of(targets, lenders, recipe.architecture, recipe.library, recipe.points, rng)
 

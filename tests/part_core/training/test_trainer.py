@@ -60,6 +60,16 @@ def test_a_specimens_points_lie_on_their_posed_parts(form):
         assert tree.query(local)[0].max() < 1.5 * tree.query(tree.data, [2])[0].max() + 0.07
 
 
+def test_a_remainder_holds_whole_or_worn_instances_in_their_places():
+    rng = np.random.default_rng(0)
+    whole = Specimen.of(generate(3), "cloud", 10_000, rng)
+    for rest in (whole.remainder(768, rng) for _ in range(20)):
+        assert len(rest.points) >= 768 and set(rest.labels) - {targets.STRAY} == set(range(len(rest.part)))
+        for index, (part, pose) in enumerate(zip(rest.part, rest.pose, strict=True)):
+            local = poses.apply(poses.invert(pose), rest.points[rest.labels == index])
+            assert (np.abs(local) < rest.half[part] + 1e-3).all()
+
+
 def test_skins_hide_buried_faces_and_scans_undersides():
     boxes = [trimesh.creation.box([size] * 3).triangles for size in (1, 0.5)]
     triangles, owner, rng = (
