@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from part_core import report
 from part_core.candidates import Candidates
 from part_core.explanation import EXACT, Explanation
 from part_core.geometry import poses
@@ -52,19 +53,27 @@ class Proposer:
         return self.network.predict(surface.field.discs[:, :3], surface.count, self.up, quarter_turns)
 
     def propose(self, scene: Scene, explanation: Explanation, look: int) -> Candidates:
-        """Every other look takes in the whole target, from another side, and each one what is unexplained."""
-        surface, found = scene.surface, [Candidates.none()]
-        if look % 2 == 0:
-            prediction = self.whole(surface, look // 2)
-            found.append(_place(scene, prediction, prediction.segmentation.argmax(0), explanation))
-        if explanation.size and len(shown := _remainder(scene, explanation.chosen)) >= LEAST_POINTS:
-            prediction = self.network.predict(
-                surface.points[shown], len(shown), self.up, look, surface.points
-            )
-            owner = np.full(surface.count, -1)
-            owner[shown] = prediction.segmentation.argmax(0)
-            found.append(_place(scene, prediction, owner, explanation))
-        return Candidates.join(found)
+        """Two looks: at what is unexplained, and in turn at the whole or at the place of a doubtful part."""
+        chosen = explanation.chosen
+        if look % 2 == 0 or not len(chosen):
+            prediction = self.whole(scene.surface, look // 2)
+            wide = _place(scene, prediction, prediction.segmentation.argmax(0), explanation)
+        else:
+            doubt = (1 - report.fits(scene, chosen)) * np.sqrt(scene.shares(chosen.part))
+            doubtful = np.argsort(-doubt, kind="stable")[look // 2 % len(chosen)]
+            wide = self._beside(scene, chosen[np.arange(len(chosen)) != doubtful], explanation, look)
+        return (
+            Candidates.join([wide, self._beside(scene, chosen, explanation, look)]) if len(chosen) else wide
+        )
+
+    def _beside(self, scene: Scene, placed: Candidates, explanation: Explanation, look: int) -> Candidates:
+        surface, shown = scene.surface, _remainder(scene, placed)
+        if len(shown) < LEAST_POINTS:
+            return Candidates.none()
+        prediction = self.network.predict(surface.points[shown], len(shown), self.up, look, surface.points)
+        owner = np.full(surface.count, -1)
+        owner[shown] = prediction.segmentation.argmax(0)
+        return _place(scene, prediction, owner, explanation)
 
 
 def _remainder(scene: Scene, chosen: Candidates) -> np.ndarray:
