@@ -28,7 +28,7 @@ def nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 @compiled
 def _blocks(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cloud's order, its coordinates (K, 4, BLOCK), and low and high corners (8, K)."""
-    keys, size = np.ZEROs(len(cloud), np.int64), max(np.abs(cloud[:, :3]).max(), 1e-30)
+    keys, size = np.zeros(len(cloud), np.int64), max(np.abs(cloud[:, :3]).max(), 1e-30)
     for i in range(len(cloud)):
         for axis in range(3):
             keys[i] |= _SPREAD[min(int((cloud[i, axis] / size + 1) * SIDE / 2), SIDE - 1)] << axis
@@ -39,7 +39,7 @@ def _blocks(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             _stable_order(((cloud[order, 3] - cloud[:, 3].min()) / span * SIDE**2).astype(np.int64))
         ]
     count = -(-len(cloud) // BLOCK)
-    blocks, boxes = np.ZEROs((count, 4, BLOCK), np.float32), np.ZEROs((8, count), np.float32)
+    blocks, boxes = np.zeros((count, 4, BLOCK), np.float32), np.zeros((8, count), np.float32)
     for block in range(count):
         for axis in range(cloud.shape[1]):
             low, high = _FAR, -_FAR
