@@ -144,6 +144,7 @@ def _assemble_all(
     from part_core.library import Library
 
     results = result_paths(targets, library_path, out, ("json", *exports))
+    pipeline.prepare(settings)
     with _progress_bar("Library") as progress:
         progress("Reading", 0)
         library = Library.index(read_parts(library_path), progress)

@@ -34,11 +34,7 @@ PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many 
 
 def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
     """Rebuild `target` from library parts."""
-    device = devices.resolve(settings.device)
-    if settings.weights:
-        from part_core.network import weights
-
-        weights.load(settings.weights, device)  # a wrong file is an error even if exact copies are enough
+    device = prepare(settings)
     library, stock = stocked(library, settings)
     placements, copied = [], 0.0
     if settings.uses("exact") and not target.is_cloud:
@@ -65,6 +61,16 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     )
     placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
     return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
+
+
+def prepare(settings: Settings) -> str:
+    """The device. Raises InputError if it or the chosen weights cannot be used."""
+    device = devices.resolve(settings.device)
+    if settings.weights:
+        from part_core.network import weights
+
+        weights.load(settings.weights, device)  # a wrong file is an error even if exact copies are enough
+    return device
 
 
 def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progress) -> Candidates:

@@ -5,10 +5,11 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from part_core import Settings, Shape, assemble, demo, kernels, pipeline
+from part_core import InputError, Settings, Shape, assemble, demo, kernels, pipeline
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.kernels.batched import BatchedKernels
+from part_core.network import weights
 
 KIT = {shape.name: shape for shape in demo.kit()}
 SAME = np.eye(4)
@@ -120,3 +121,23 @@ def test_degenerate_shapes_give_a_valid_result(name):
     result = assemble(DEGENERATE[name], list(DEGENERATE.values()), Settings(match="closest"))
     assert 0 <= result.coverage <= 1
     assert all(np.linalg.det(p.matrix) == pytest.approx(1) for p in result.placements)
+
+
+def test_the_network_alone_finds_most_of_the_chair(chair, library):
+    result = assemble(chair, library, Settings(proposers=("learned",)))
+    assert {p.proposer for p in result.placements} == {"learned"}
+    assert result.coverage > 0.9
+
+
+def test_the_papers_method_places_the_networks_own_choice(chair, library):
+    rough, fitted = (
+        assemble(chair, library, Settings(method="paper", optimiser=o)) for o in ("none", "fast")
+    )
+    assert [p.part for p in rough.placements] == [p.part for p in fitted.placements] != []
+    assert fitted.coverage > rough.coverage
+
+
+def test_missing_weights_are_an_error_not_a_fall_back(chair, library, tmp_path, monkeypatch):
+    monkeypatch.setattr(weights, "SHIPPED", tmp_path / "gone.safetensors")
+    with pytest.raises(InputError, match="no such weights file"):
+        assemble(chair, library)

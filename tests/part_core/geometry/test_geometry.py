@@ -86,3 +86,11 @@ def test_views_reach_into_an_open_box_only_through_its_opening():
     assert voxels.count_views(clear, voxels.VIEWS)[7, 7, 4] == 0
     clear[5:10, 5:10, 11] = True
     assert voxels.count_views(clear, voxels.VIEWS)[7, 7, 4] == 1
+
+
+@pytest.mark.parametrize(("noise", "thickness"), [(0, 0.01), (0, 0.03), (0.002, 0), (0.004, 0)])
+def test_noise_is_measured_and_a_thin_board_is_none(noise, thickness):
+    rng = np.random.default_rng(0)
+    heights = rng.normal(0, noise, 3000) + thickness * rng.integers(2, size=3000)
+    found = fit_planes(np.column_stack([rng.random((3000, 2)), heights])).noise
+    assert found == pytest.approx(noise, rel=0.2, abs=1e-6)
