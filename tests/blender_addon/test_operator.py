@@ -83,8 +83,10 @@ def test_keywords_override_the_panel_for_one_call(addon, kit, target):
     assert {setting.name for setting in dataclasses.fields(Settings)} < set(keywords)
 
 
-def test_the_preferred_weights_are_used_and_must_exist(addon, kit, target, tmp_path, monkeypatch):
-    monkeypatch.setattr(addon.preferences.of(bpy.context), "weights", str(tmp_path / "mine.safetensors"))
+def test_the_preferred_weights_are_used_and_must_exist(addon, kit, target, tmp_path, request):
+    preferences = addon.preferences.of(bpy.context)
+    request.addfinalizer(lambda: preferences.property_unset("weights"))
+    preferences.weights = str(tmp_path / "mine.safetensors")
     with pytest.raises(RuntimeError, match=r"mine\.safetensors: no such weights file"):
         bpy.ops.part.assemble(library="Kit")
     assert bpy.ops.part.assemble(library="Kit", weights=str(SHIPPED)) == {"FINISHED"}
