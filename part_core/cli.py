@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import Field, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import rich.console
 import rich.progress
@@ -16,7 +16,6 @@ import typer
 from part_core.errors import InputError
 from part_core.progress import Progress
 from part_core.settings import Settings, from_file
-from part_core.shape import Up
 from part_core.training import commands
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
@@ -154,8 +153,7 @@ def _assemble_all(
         try:
             with _progress_bar(f"{path.name} ({number}/{len(targets)})") as progress:
                 target = read_shape(path)
-                if settings.up != "auto":
-                    target = replace(target, up=cast(Up, settings.up))
+                target = replace(target, up=pipeline.up_of(target, settings))
                 make_folder(out)
                 assembly = pipeline.assemble(target, library, settings, progress)
                 progress("Writing", 1)

@@ -56,11 +56,13 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     surface = Surface.sample(rest, settings.tolerance, rng)
     context = 1 + copied / (1 - copied) * PARTS_AN_OBJECT / max(len(placements), PARTS_AN_OBJECT)
     scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, stock, context)
-    chosen = solve(
-        scene, target.up if settings.up == "auto" else cast(Up, settings.up), settings, device, progress
-    )
+    chosen = solve(scene, up_of(target, settings), settings, device, progress)
     placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
     return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
+
+
+def up_of(target: Shape, settings: Settings) -> Up:
+    return target.up if settings.up == "auto" else cast(Up, settings.up)
 
 
 def prepare(settings: Settings) -> str:

@@ -2,22 +2,23 @@
 
 import numpy as np
 
+from part_core.formats.axes import rotation_between
 from part_core.geometry import poses
 from part_core.shape import Up
 
 HEADING_POINTS = 3000
 # Degrees to either side, their step, and the bin in radii: a coarse search, then a fine one.
 HEADING_SEARCH = ((45, 1.5, 0.03), (1.5, 0.15, 0.008))
-_UPRIGHT = {"z": np.eye(3), "y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])}
 
 
 def square_frame(points: np.ndarray, up: Up, quarter_turns: int = 0) -> tuple[np.ndarray, float]:
     """A (3, 4) pose from the target to the network's frame, and the radius by which to divide then."""
-    upright = points @ _UPRIGHT[up].T
+    stand = rotation_between(up, "z")[:3, :3]
+    upright = points @ stand.T
     rotation = _about_z(_heading(upright[:HEADING_POINTS, :2]) + quarter_turns * np.pi / 2)
     turned = upright @ rotation.T
     centre = (turned.min(0) + turned.max(0)) / 2
-    return poses.join(rotation @ _UPRIGHT[up], -centre), float(np.linalg.norm(turned - centre, axis=1).max())
+    return poses.join(rotation @ stand, -centre), float(np.linalg.norm(turned - centre, axis=1).max())
 
 
 def _about_z(angle: float) -> np.ndarray:
