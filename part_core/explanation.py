@@ -1,5 +1,6 @@
 """What candidates explain and what they cost. Both are shares of the target's surface."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,14 @@ def qualities(surface: Surface) -> np.ndarray:
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 
+def quality_at(scene: Scene, candidates: Candidates, points: np.ndarray) -> np.ndarray:
+    """(C, P) uint8 at the (P,) numbered evidence points."""
+    tolerance = scene.surface.tolerance
+    distances = scene.kernels.cover(candidates.part, candidates.pose, points, LOOSE * tolerance, TWIST * tolerance)
+    distances *= 255.5 / (LOOSE * tolerance)
+    return qualities(scene.surface).take(distances.astype(np.uint8))
+
+
 def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
     """For each part sample, how surely it stands in empty space, 0 to 1."""
     return emptiness * np.clip((distance - scene.surface.field.slack) / scene.surface.tolerance, 0, 1)
@@ -51,27 +60,26 @@ class Explanation:
 
     @classmethod
     def judge(cls, scene: Scene, candidates: Candidates) -> "Explanation":
-        tolerance = scene.surface.tolerance
-        reach = LOOSE * tolerance
-        distances = scene.kernels.cover(
-            candidates.part, candidates.pose, scene.surface.count, reach, TWIST * tolerance
-        )
-        distances *= 255.5 / reach
         _, distance, _, emptiness = scene.kernels.probe(candidates.part, candidates.pose, SAMPLES)
         return cls(
             candidates,
-            qualities(scene.surface)[distances.astype(np.uint8)],
+            quality_at(scene, candidates, np.arange(scene.surface.count)),
             costs(scene, candidates.part, distance, emptiness),
         )
 
     def reconsidered(self, scene: Scene, candidates: Candidates) -> "Explanation":
         """The cheapest explanation by the candidates held so far and these."""
-        new = Explanation.judge(scene, candidates)
-        pool = Candidates.join([self.pool, new.pool])
-        quality, cost = np.concatenate([self.quality, new.quality]), np.concatenate([self.cost, new.cost])
+        return self.merged(scene, [Explanation.judge(scene, candidates)])
+
+    def merged(self, scene: Scene, others: Sequence["Explanation"]) -> "Explanation":
+        """The same for candidates that are already judged."""
+        both = [self, *others]
+        pool = Candidates.join([each.pool for each in both])
+        quality, cost = np.concatenate([e.quality for e in both]), np.concatenate([e.cost for e in both])
         whole, stock = PERFECT * scene.surface.count, scene.stock
-        prices = whole * (cost - MUST_PLACE * stock.use_all)
-        problem = Problem(quality, prices, pool.part, PART_PRICE * whole, stock.counts[pool.part])
+        prices = whole * (cost.astype(np.float64) - MUST_PLACE * stock.use_all)
+        kind = np.unique(pool.part, return_inverse=True)[1]
+        problem = Problem(quality, prices, kind, PART_PRICE * whole, stock.counts[pool.part])
         chosen, promise = select(problem, list(range(self.size)))
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]

@@ -13,13 +13,15 @@ from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes
 from part_core.geometry.pairs import pair_frames
+from part_core.geometry.sampling import sides_of
 from part_core.geometry.threads import threaded_map
 from part_core.kernels.interface import Anchors, Parts
 from part_core.part import VERSION, Part
 from part_core.progress import Progress, silent
 from part_core.shape import Shape
 
-PAIR_SAMPLES = 80  # leading samples of a part, all of whose pairs are tabled
+PAIR_SAMPLES = (16, 80)  # leading samples of a part, all of whose pairs are tabled: at least and at most
+MAX_PAIRS = 1_500_000  # of a library; a site tries only a few hundred, so more would only take memory
 SPINS = poses.TURNS[np.abs(poses.TURNS[:, 2, 2]) == 1]  # the 8 turns that keep or flip z
 
 
@@ -76,6 +78,21 @@ class Library:
         )
 
     @cached_property
+    def centroids(self) -> np.ndarray:
+        """(M, 3) of the parts' surfaces."""
+        return self.table.samples.mean(1)
+
+    @cached_property
+    def fattest_sides(self) -> np.ndarray:
+        """(M, 3) of each part's highest triangle, which every exact copy has. Zeros for a cloud."""
+        found = np.zeros((len(self.shapes), 3))
+        for row, shape in zip(found, self.shapes, strict=True):
+            if not shape.is_cloud:
+                sides = sides_of(shape.triangles())
+                row[:] = sides[(shape.areas() / np.maximum(sides[:, 2], 1e-300)).argmax()]
+        return found
+
+    @cached_property
     def crease_anchors(self) -> Anchors:
         """Every crease frame under the 8 spins, ordered so that any run holds all parts alike."""
         inverse = poses.invert(np.stack([part.frames for part in self.parts], axis=1))  # (F, M, 3, 4)
@@ -95,7 +112,8 @@ class Library:
     @cached_property
     def pair_anchors(self) -> tuple[np.ndarray, Anchors]:
         """Sorted keys of point pairs, and their frames."""
-        first, second = (np.ascontiguousarray(index) for index in np.triu_indices(PAIR_SAMPLES, 1))
+        samples = int(np.clip(np.sqrt(2 * MAX_PAIRS / len(self.parts)), *PAIR_SAMPLES))
+        first, second = (np.ascontiguousarray(index) for index in np.triu_indices(samples, 1))
         frames, keys = zip(
             *(pair_frames(p.samples, p.normals, first, second) for p in self.parts), strict=True
         )

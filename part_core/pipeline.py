@@ -3,7 +3,7 @@
 torch takes over a second to import, so the modules that need it are imported where they are used.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -12,11 +12,13 @@ import numpy as np
 from part_core import kernels, report
 from part_core.assembly import Assembly
 from part_core.candidates import Candidates
+from part_core.effort import EFFORTS
 from part_core.explanation import Explanation
+from part_core.geometry.threads import side_by_side
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.progress import Progress, silent
-from part_core.propose import exact, geometric
+from part_core.propose import exact, geometric, relatives
 from part_core.refine import fast
 from part_core.scene import Scene
 from part_core.settings import Settings
@@ -26,8 +28,11 @@ from part_core.surface import Surface
 
 Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
 
-ROUNDS = 8
-PATIENCE, STALL = 2, 0.001  # stop after this many rounds in a row that each gain under this share
+REFINERS: list[Proposer] = [
+    lambda scene, explanation, _: fast.fit_together(scene, explanation),
+    lambda scene, explanation, _: fast.polish(scene, explanation),
+]
+STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
 
@@ -53,9 +58,10 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     progress("Sampling the target", 0)
     rng = np.random.default_rng(settings.seed)
     rest = replace(target, faces=target.faces[copies.left]) if placements else target
-    surface = Surface.sample(rest, settings.tolerance, rng)
+    surface = Surface.sample(replace(rest, up=up_of(target, settings)), settings.tolerance, rng)
     context = 1 + copied / (1 - copied) * PARTS_AN_OBJECT / max(len(placements), PARTS_AN_OBJECT)
-    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, stock, context)
+    bound = kernels.bind(surface.field, library.table, device)
+    scene = Scene(surface, library, bound, rng, stock, context, EFFORTS[settings.effort])
     chosen = solve(scene, up_of(target, settings), settings, device, progress)
     placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
     return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
@@ -79,17 +85,20 @@ def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progr
     proposers: list[Proposer] = []
     if settings.uses("learned"):
         progress("Loading the network", 0)
-        from part_core import published
         from part_core.propose import learned
 
-        network = learned.Proposer(learned.predictor(scene.library, settings.weights, device, progress), up)
+        predictor = learned.predictor(scene.library, settings.weights, device, progress)
+        network = learned.Proposer.of(predictor, scene.surface, up)
         if settings.method == "paper":
+            from part_core import published
+
             return published.assemble(
                 scene, network.whole(scene.surface), settings.optimiser, device, progress
             )
-        proposers.append(network.propose)
+        proposers += [network.widely, network.closely]
     if settings.uses("geometric"):
         proposers.append(lambda scene, explanation, _: geometric.propose(scene, explanation))
+        proposers.append(lambda scene, explanation, _: relatives.propose(scene, explanation))
     chosen = search(scene, proposers, progress).completed(scene)
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper
@@ -101,14 +110,21 @@ def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progr
 def search(scene: Scene, proposers: list[Proposer], progress: Progress) -> Explanation:
     """Propose, refine and select, each round aimed at what is still unexplained."""
     explanation, stalls = Explanation.judge(scene, Candidates.none()), 0
-    for done in range(ROUNDS):
+    for done in range(scene.effort.rounds):
+        progress("Searching for parts", done / scene.effort.rounds)
         before = explanation.value
-        for number, propose in enumerate(proposers):
-            progress("Searching for parts", (done + number / len(proposers)) / ROUNDS)
-            explanation = explanation.reconsidered(scene, propose(scene, explanation, done))
-        refined = Candidates.join([fast.fit_together(scene, explanation), fast.polish(scene, explanation)])
-        explanation = explanation.reconsidered(scene, refined)
+        explanation = explanation.merged(scene, _judged(scene, proposers, explanation, done))
+        explanation = explanation.merged(scene, _judged(scene, REFINERS, explanation, done))
         stalls = stalls + 1 if explanation.value < before + STALL else 0
-        if stalls == PATIENCE:
+        if stalls == scene.effort.patience:
             break
     return explanation
+
+
+def _judged(scene: Scene, proposers: Sequence[Proposer], explanation: Explanation, done: int) -> list[Explanation]:
+    """Each has random numbers of its own, so that the result does not depend on which runs first."""
+
+    def run(proposer: Proposer, rng: np.random.Generator) -> Explanation:
+        return Explanation.judge(scene, proposer(replace(scene, rng=rng), explanation, done))
+
+    return side_by_side(lambda pair: run(*pair), zip(proposers, scene.rng.spawn(len(proposers)), strict=True))

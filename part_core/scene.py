@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from part_core.effort import EFFORTS, Effort
 from part_core.kernels.interface import Kernels
 from part_core.library import Library
 from part_core.stock import Stock
@@ -18,6 +19,7 @@ class Scene:
     rng: np.random.Generator
     stock: Stock
     context: float = 1.0  # area of the object that the surface is a remainder of, over its own
+    effort: Effort = EFFORTS["normal"]
 
     def shares(self, part: np.ndarray) -> np.ndarray:
         """Each part's area over the target's."""

@@ -34,6 +34,9 @@ class Settings:
     proposers: tuple[str, ...] = _setting(
         PROPOSERS, "The ways in which parts and poses are suggested", PROPOSERS
     )
+    effort: str = _setting(
+        "normal", "How long the search goes on, and how many parts it tries", ("fast", "normal", "thorough")
+    )
     optimiser: str = _setting(
         "auto",
         "Solver for the final poses. paper: 24 starts of 250 AdamW steps, as published. "

@@ -1,13 +1,16 @@
 """A target as the search sees it: samples, neighbours, and what is known of the space around them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from part_core.geometry import voxels
+from part_core.geometry import visibility, voxels
+from part_core.geometry.mirrors import mirrors
 from part_core.geometry.normals import dominant_axes, fit_planes
 from part_core.geometry.sampling import sample_triangles
+from part_core.geometry.threads import THREADS
 from part_core.geometry.vectors import single
 from part_core.kernels import interface
 from part_core.kernels.interface import Field
@@ -19,8 +22,8 @@ NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
 MARGIN = 8  # cells around the target; more than a rough pose's error
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
-SURE_VIEWS = 4  # of 26, from which a node must be seen to be surely empty
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
+BESIDE = np.array([1.3, 2.2, -1.3, -2.2], np.float32)  # cells from a disc at which its front and back are seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,8 @@ class Surface:
     neighbours: np.ndarray  # (E, K) nearest evidence points of each evidence point, itself first
     proxy: np.ndarray  # (N,) the evidence point that stands for each disc
     axes: np.ndarray  # (3, 3) columns along which most of the shape runs
+    up: int  # the number of the upward axis
+    tree: cKDTree  # of the evidence points
 
     @classmethod
     def sample(cls, shape: Shape, tolerance: float, rng: np.random.Generator) -> "Surface":
@@ -51,17 +56,17 @@ class Surface:
         else:
             discs, area, noise = _mesh_discs(local[shape.faces], cell, rng)
         slack = 0.3 * cell + noise + (0.2 * np.sqrt(area / len(discs)) if shape.is_cloud else 0)
-        field = _field(discs, cell, area, slack)
+        up = "xyz".index(shape.up)
+        field = _field(discs, cell, area, slack, up)
 
         points = discs[:, interface.POINT : interface.POINT + 3]
         tree = cKDTree(points[:EVIDENCE])
-        neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=-1)[1]
+        neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[1]
         flattest = np.argsort(-discs[:1000, interface.FLATNESS], kind="stable")[:500]
         axes = dominant_axes(discs[flattest, interface.NORMAL : interface.NORMAL + 3])
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
-        return cls(
-            centre, radius, tolerance, noise, field, neighbours, tree.query(points, workers=-1)[1], axes
-        )
+        proxy = tree.query(points, workers=THREADS)[1]
+        return cls(centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree)
 
     @property
     def count(self) -> int:
@@ -75,6 +80,11 @@ class Surface:
     @property
     def normals(self) -> np.ndarray:
         return self.field.discs[: self.count, interface.NORMAL : interface.NORMAL + 3]
+
+    @cached_property
+    def mirrors(self) -> np.ndarray:
+        """(P, 3, 4) reflections that take the target onto itself."""
+        return mirrors(self.tree, self.up, self.axes, self.radius)
 
 
 def _discs(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
@@ -101,16 +111,16 @@ def _cloud_discs(
     return _discs(points, planes.normals, radii, planes.flatness)[keep], spacing**2 * keep.sum(), planes.noise
 
 
-def _field(discs: np.ndarray, cell: float, area: float, slack: float) -> Field:
+def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int) -> Field:
     points, normals = discs[:, :3], np.ascontiguousarray(discs[:, interface.NORMAL : interface.NORMAL + 3])
     origin = points.min(0) - np.float32(MARGIN * cell)
     at = (points - origin) / np.float32(cell)
     nearest = voxels.nearest_sample_grid(at, np.ceil(at.max(0)).astype(np.int64) + MARGIN + 1)
     distance = voxels.disc_distances(nearest, at, normals, discs[:, interface.RADIUS] / np.float32(cell))
     clear = distance > SHELL_WIDTH
-    empty = np.minimum(voxels.count_views(clear, voxels.VIEWS), SURE_VIEWS) * np.float32(1 / SURE_VIEWS)
-    for column, way in ((interface.FRONT, 1), (interface.BACK, -1)):
-        nodes = np.rint(at + way * np.array([1.3, 2.2])[:, None, None] * normals).astype(np.int64)
+    beside = np.rint(at + BESIDE[:, None, None] * normals).astype(np.int64)
+    empty = visibility.emptiness(clear, beside[:, :EVIDENCE], up)
+    for column, nodes in zip((interface.FRONT, interface.BACK), np.split(beside, 2), strict=True):
         discs[:, column] = empty[tuple(nodes.T)].max(1)
     emptiness = (empty * interface.FULL).astype(np.uint8)
     emptiness[~clear] = interface.SHELL

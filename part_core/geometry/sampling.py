@@ -11,6 +11,12 @@ def area_vectors(triangles: np.ndarray) -> np.ndarray:
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
 
 
+def sides_of(triangles: np.ndarray) -> np.ndarray:
+    """(T, 3) each triangle's lengths, rising."""
+    edges = triangles - np.roll(triangles, 1, axis=1)
+    return np.sort(np.sqrt(np.einsum("tij,tij->ti", edges, edges)), axis=1)
+
+
 def sample_triangles(
     triangles: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, float]:

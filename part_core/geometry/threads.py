@@ -16,8 +16,13 @@ SLICES_PER_THREAD = 4  # evens out slices of unequal cost
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "part-core")
+def _pool(name: str = "loops") -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, f"part-core-{name}")
+
+
+def side_by_side(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """For steps that use the pool: while one is in Python, the loops of another keep the cores busy."""
+    return list(_pool("steps").map(function, items))
 
 
 def threaded_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

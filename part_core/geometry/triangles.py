@@ -102,10 +102,20 @@ def _box_gap(boxes: np.ndarray, node: int, point: Vector) -> float:
 
 
 @inlined
-def nearest(packed: np.ndarray, boxes: np.ndarray, point: Vector, reach: float) -> tuple[int, Vector]:
-    """The nearest triangle within `reach`, or -1, and `point` less its nearest point."""
+def nearest(
+    packed: np.ndarray, boxes: np.ndarray, point: Vector, reach: float, guess: int = -1
+) -> tuple[int, Vector]:
+    """The nearest triangle within `reach`, or -1, and `point` less its nearest point.
+
+    A good `guess` of that triangle shortens the search.
+    """
     leaves = len(boxes) // 2
     best, best_offset, least = -1, point, reach * reach
+    if guess >= 0:
+        offset = sub(point, load(packed, guess, CORNER))
+        offset = _from_triangle(packed, guess, offset, dot(offset, load(packed, guess, NORMAL)))
+        if dot(offset, offset) < least:
+            best, best_offset, least = guess, offset, dot(offset, offset)
     node, pending = 1, 0  # a bit for each level above, set where the other child is still to be seen
     while True:
         if node < leaves:

@@ -1,14 +1,10 @@
-"""Regular grids around a target: each node's nearest sample, and how surely it lies in empty space."""
-
-from itertools import product
+"""Regular grids around a target: each node's nearest sample, and its distance."""
 
 import numpy as np
 
 from part_core.geometry.compiled import compiled
-from part_core.geometry.threads import in_slices, threaded_map
+from part_core.geometry.threads import in_slices
 from part_core.geometry.vectors import ZERO, dot, load, single, sub
-
-VIEWS = np.array([view for view in product((-1, 0, 1), repeat=3) if any(view)])  # (26, 3)
 
 
 def nearest_sample_grid(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -86,28 +82,3 @@ def _disc_distances(
                 height = dot(offset, load(normals, s, 0)) ** 2
                 beyond = max(np.sqrt(max(dot(offset, offset) - height, ZERO)) - radii[s], ZERO)
                 out[i, j, k] = np.sqrt(height + beyond * beyond)
-
-
-def count_views(clear: np.ndarray, views: np.ndarray) -> np.ndarray:
-    """From how many of `views` (steps towards the viewer) each node is reached through clear nodes."""
-    steps = np.ascontiguousarray(clear).view(np.uint8)
-    return sum(threaded_map(lambda view: _lit(steps, *view), views), np.zeros(clear.shape, np.uint8))
-
-
-@compiled
-def _lit(clear: np.ndarray, di: int, dj: int, dk: int) -> np.ndarray:
-    """The outermost nodes are taken to be lit."""
-    nx, ny, nz = clear.shape
-    lit = np.ones((nx, ny, nz), np.uint8)
-    for a in range(1, nx - 1):
-        i = nx - 1 - a if di > 0 else a
-        for b in range(1, ny - 1):
-            j = ny - 1 - b if dj > 0 else b
-            row, open_row, source = lit[i, j, 1:-1], clear[i, j, 1:-1], lit[i + di, j + dj, 1 + dk :]
-            if di == 0 and dj == 0 and dk > 0:
-                for k in range(nz - 3, -1, -1):
-                    row[k] = open_row[k] & source[k]
-            else:
-                for k in range(nz - 2):
-                    row[k] = open_row[k] & source[k]
-    return lit

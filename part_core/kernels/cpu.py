@@ -76,10 +76,8 @@ class CpuKernels:
     def fit(
         self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks
     ) -> np.ndarray:
-        pose = pose.copy()
-        in_slices(
-            _fit, len(part), self.field, self.parts, part, pose, scales.astype(np.float32), probes, masks
-        )
+        pose, scales = pose.copy(), scales.astype(np.float32)
+        in_slices(_fit, len(part), self.field, self.parts, part, pose, scales, probes, masks)
         return pose
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
@@ -88,9 +86,9 @@ class CpuKernels:
         in_slices(_probe, len(part), self.field, self.parts, part, pose, disc, values)
         return disc, *values
 
-    def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
-        out = np.empty((len(part), count), np.float32)
-        in_slices(_cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), out)
+    def cover(self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float) -> np.ndarray:
+        out = np.empty((len(part), len(discs)), np.float32)
+        in_slices(_cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), discs, out)
         return out
 
 
@@ -231,29 +229,41 @@ def _pull_target(
     part: int,
     pose: Pose,
     scale: float,
-    masks: Masks,
-    index: int,
+    members: np.ndarray,
+    share: float,
 ) -> None:
-    """Target to part, within the pose's mask."""
+    """Target to part, for the rows of `_gather`, each of which stands for `share`."""
     packed, boxes = tree_of(parts, part)
-    for disc in range(masks.leading[index]):
+    for row in range(len(members)):
+        disc = members[row, 0]
         arm = sub(load(field.discs, disc, POINT), pose[3])
         local = turn_back(pose, arm)
-        masked = masks.label[index] >= 0 and masks.label[index] != masks.owner[disc]
-        if masked or not near_box(parts, part, local, COVER_REACH * scale):
+        if not near_box(parts, part, local, COVER_REACH * scale):
             continue
-        face, offset = triangles.nearest(packed, boxes, local, COVER_REACH * scale)
+        face, offset = triangles.nearest(packed, boxes, local, COVER_REACH * scale, members[row, 1])
+        members[row, 1] = face
         if face >= 0:
             distance, normal = length(offset), load(packed, face, triangles.NORMAL)
             direction = scaled(offset, ONE / distance) if distance > TINY * scale else normal
-            weight = (
-                agreement(field, disc, turn(pose, normal))
-                * _robust(distance, scale)
-                / single(masks.leading[index])
-            )
+            weight = share * agreement(field, disc, turn(pose, normal)) * _robust(distance, scale)
             _accumulate(
                 system, scaled(arm, ONE / parts.half[part, 0]), turn(pose, direction), -distance, weight
             )
+
+
+@inlined
+def _gather(
+    field: Field, parts: Parts, part: int, pose: Pose, reach: float, masks: Masks, index: int, out: np.ndarray
+) -> int:
+    """Write rows of a disc that may pull on the pose and its nearest triangle so far. Returns how many."""
+    count = 0
+    for disc in range(masks.leading[index]):
+        out[count, 0], out[count, 1] = disc, -1
+        if masks.label[index] >= 0:
+            count += masks.label[index] == masks.owner[disc]
+        else:
+            count += near_box(parts, part, turn_back(pose, sub(load(field.discs, disc, POINT), pose[3])), reach)
+    return count
 
 
 @compiled
@@ -268,13 +278,14 @@ def _fit(
     probes: int,
     masks: Masks,
 ) -> None:
-    system = np.empty((6, 8), np.float32)
+    system, room = np.empty((6, 8), np.float32), np.empty((len(field.discs), 2), np.int32)
     for index in range(start, stop):
-        pose = load_pose(poses, index)
+        pose, share = load_pose(poses, index), ONE / single(masks.leading[index])
+        count = _gather(field, parts, part[index], pose, 2 * COVER_REACH * scales[0], masks, index, room)
         for scale in scales:
             system[:] = 0
             _pull_part(system, field, parts, part[index], pose, scale, probes)
-            _pull_target(system, field, parts, part[index], pose, scale, masks, index)
+            _pull_target(system, field, parts, part[index], pose, scale, room[:count], share)
             pose = _step(system, pose, parts.half[part[index], 0])
         store_pose(poses, index, pose)
 
@@ -310,12 +321,13 @@ def _cover(
     poses: np.ndarray,
     reach: float,
     twist: float,
+    discs: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for index in range(start, stop):
         pose = load_pose(poses, index)
         packed, boxes = tree_of(parts, part[index])
-        for disc in range(out.shape[1]):
+        for column, disc in enumerate(discs):
             local = turn_back(pose, sub(load(field.discs, disc, POINT), pose[3]))
             distance = reach
             if near_box(parts, part[index], local, reach):
@@ -323,4 +335,4 @@ def _cover(
                 if face >= 0:
                     normal = turn(pose, load(packed, face, triangles.NORMAL))
                     distance = length(offset) + twist * (ONE - agreement(field, disc, normal))
-            out[index, disc] = min(distance, reach)
+            out[index, column] = min(distance, reach)

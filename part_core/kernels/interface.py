@@ -90,8 +90,8 @@ class Kernels(Protocol):
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
         """For part samples: nearest disc, its distance, agreement of normals, emptiness; (C, probes)."""
 
-    def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
-        """(C, count) distances from the leading discs to each posed part, at most `reach`.
+    def cover(self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float) -> np.ndarray:
+        """(C, D) distances from the (D,) numbered discs to each posed part, at most `reach`.
 
         Normals that disagree add up to `twist`.
         """

@@ -1,5 +1,7 @@
 """The frame in which the network sees a target: Z up, square to the axes, centred, at radius 1."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from part_core.formats.axes import rotation_between
@@ -11,14 +13,21 @@ HEADING_POINTS = 3000
 HEADING_SEARCH = ((45, 1.5, 0.03), (1.5, 0.15, 0.008))
 
 
-def square_frame(points: np.ndarray, up: Up, quarter_turns: int = 0) -> tuple[np.ndarray, float]:
-    """A (3, 4) pose from the target to the network's frame, and the radius by which to divide then."""
-    stand = rotation_between(up, "z")[:3, :3]
-    upright = points @ stand.T
-    rotation = _about_z(_heading(upright[:HEADING_POINTS, :2]) + quarter_turns * np.pi / 2)
-    turned = upright @ rotation.T
-    centre = (turned.min(0) + turned.max(0)) / 2
-    return poses.join(rotation @ stand, -centre), float(np.linalg.norm(turned - centre, axis=1).max())
+class Frame(NamedTuple):
+    pose: np.ndarray  # (3, 4) from the target
+    radius: float  # by which to divide then
+
+    @classmethod
+    def square(cls, points: np.ndarray, up: Up) -> "Frame":
+        stand = rotation_between(up, "z")[:3, :3]
+        upright = points @ stand.T
+        rotation = _about_z(_heading(upright[:HEADING_POINTS, :2]))
+        turned = upright @ rotation.T
+        centre = (turned.min(0) + turned.max(0)) / 2
+        return cls(poses.join(rotation @ stand, -centre), float(np.linalg.norm(turned - centre, axis=1).max()))
+
+    def turned(self, quarter_turns: int) -> "Frame":
+        return Frame(_about_z(quarter_turns * np.pi / 2) @ self.pose, self.radius)
 
 
 def _about_z(angle: float) -> np.ndarray:

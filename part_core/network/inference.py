@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-import roma
 import torch
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from part_core.geometry import poses
-from part_core.network.frame import square_frame
-from part_core.network.inputs import POINTS, Clouds, part_grids, part_sizes, to_device
+from part_core.network.frame import Frame
+from part_core.network.inputs import POINTS, Clouds, log_sizes, part_grids, to_device
 from part_core.network.model import Network
-from part_core.shape import Up
 
 LEAST_POINTS = 768  # fewer are repeated up to this many, as in training
 
@@ -23,8 +22,7 @@ class Prediction:
     retrieval: np.ndarray  # (N, M + 1) log-probabilities, the empty class last
     pose: np.ndarray  # (N, 3, 4) from a part's canonical frame to the target
     segmentation: np.ndarray  # (N, S) log-probabilities over the queries
-    to_parts: np.ndarray  # (N, M) the last layer's attention
-    to_points: np.ndarray  # (N, S) the same, to each point's token
+    attention: tuple[np.ndarray, ...]  # if watched, the last layer's to parts (N, M) and to points (N, S)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,46 +31,31 @@ class Predictor:
 
     network: Network
     features: np.ndarray  # (M, D) of `part_feature`
-    samples: np.ndarray  # (M, P, 3)
-    half: np.ndarray  # (M, 3)
+    sizes: np.ndarray  # (M, 6) of `inputs.part_lengths`
 
     @torch.inference_mode()
-    def predict(
-        self,
-        points: np.ndarray,
-        segmented: int,
-        up: Up,
-        quarter_turns: int = 0,
-        whole: np.ndarray | None = None,
-    ) -> Prediction:
-        """`points` are in random order. The first POINTS are read, and `segmented` of those get masks.
-
-        If they are only a remainder, the `whole` target sets the frame.
-        """
-        frame, radius = square_frame(points[:POINTS] if whole is None else whole, up, quarter_turns)
-        cloud, architecture = poses.apply(frame, points[:POINTS]) / radius, self.network.architecture
+    def predict(self, points: np.ndarray, segmented: int, frame: Frame, watch: bool = False) -> Prediction:
+        """`points` are in random order. The first POINTS are read, and `segmented` of those get masks."""
+        radius = frame.radius
+        cloud, architecture = poses.apply(frame.pose, points[:POINTS]) / radius, self.network.architecture
         count = max(segmented, LEAST_POINTS)
         cloud = np.resize(cloud, (max(len(cloud), count), 3))
         clouds = Clouds.of([cloud], np.full((1, count), 1 / count), architecture)
-        inputs = (
-            clouds,
-            torch.from_numpy(self.features)[None],
-            part_sizes(self.samples / radius, self.half / radius)[None],
-        )
-        output = self.network(*to_device(inputs, _device(self.network)), watch=True)
-        token = np.arange(segmented)
-        for level in clouds.grids.levels[: architecture.memory_level + 1]:
-            token = level.holder.numpy()[token]
-        pose = poses.join(
-            _array(roma.unitquat_to_rotmat(output.quaternion)), radius * _array(output.translation)
-        )
-        to_parts, to_tokens = map(_array, output.attention)
+        inputs = clouds, torch.from_numpy(self.features)[None], log_sizes(self.sizes / radius)[None]
+        output = self.network(*to_device(inputs, _device(self.network)), watch=watch)
+        rotation = Rotation.from_quat(_array(output.quaternion)).as_matrix()
+        pose = poses.join(rotation, radius * _array(output.translation))
+        attention = tuple(map(_array, output.attention))
+        if watch:
+            token = np.arange(segmented)
+            for level in clouds.grids.levels[: architecture.memory_level + 1]:
+                token = level.holder.numpy()[token]
+            attention = attention[0], attention[1][:, token]
         return Prediction(
             _array(output.retrieval.log_softmax(2)),
-            poses.compose(poses.invert(frame), pose).astype(np.float32),
+            poses.compose(poses.invert(frame.pose), pose).astype(np.float32),
             _array(output.segmentation)[:, :segmented],
-            to_parts,
-            to_tokens[:, token],
+            attention,
         )
 
 

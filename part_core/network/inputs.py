@@ -35,12 +35,20 @@ def part_grids(samples: np.ndarray, half: np.ndarray, architecture: Architecture
     return Grids.of(list(samples / half[:, :1, None]), architecture.parts)
 
 
-def part_sizes(samples: np.ndarray, half: np.ndarray) -> Tensor:
-    """(M, 6) logarithms: the spreads that `Moments.sizes` gives for a mask, and the box's half sides."""
+def part_lengths(samples: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """(M, 6): the spreads along the principal axes, and the box's half sides."""
     centred = samples - samples.mean(1, keepdims=True)
     variances = np.linalg.eigvalsh(centred.swapaxes(1, 2) @ centred / samples.shape[1])
-    squares = np.hstack([np.maximum(variances, 0), half**2]) + BLUR**2
-    return torch.from_numpy(np.log(squares).astype(np.float32) / 2)
+    return np.hstack([np.sqrt(np.maximum(variances, 0)), half])
+
+
+def log_sizes(lengths: np.ndarray) -> Tensor:
+    """`part_lengths` as `Moments.sizes` gives them for a mask."""
+    return torch.from_numpy(np.log(lengths**2 + BLUR**2).astype(np.float32) / 2)
+
+
+def part_sizes(samples: np.ndarray, half: np.ndarray) -> Tensor:
+    return log_sizes(part_lengths(samples, half))
 
 
 def to_device(nested: _Nested, device: str | torch.device) -> _Nested:

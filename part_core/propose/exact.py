@@ -6,6 +6,7 @@ their triangles first, so a part is never mistaken for a smaller one that it con
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.spatial import cKDTree
 
 from part_core.candidates import Candidates
 from part_core.geometry import poses
-from part_core.geometry.sampling import area_vectors
+from part_core.geometry.sampling import area_vectors, sides_of
 from part_core.library import Library
 from part_core.progress import Progress
 from part_core.shape import Shape
@@ -22,6 +23,7 @@ from part_core.stock import Stock
 ROUNDING = 4e-7  # of the largest coordinate: what float32 loses over an export or two
 PRECISION = 2e-4  # of a part's half length: how far a copy's vertex may stray besides
 MAX_SLACK = 0.02  # of the fattest triangle's height; with more, any triangle would pass for it
+SIDE_SLACKS = 4  # a part whose fattest triangle has no match within this many slacks has no copy
 ANCHOR_CHOICES = 24
 STAGE_GROWTH = 6  # each stage confirms this many times the triangles of the one before
 BATCH = 500_000  # posed triangles held at once
@@ -38,41 +40,36 @@ class Copies:
 class _Target:
     triangles: np.ndarray  # (F, 3, 3)
     by_sides: cKDTree
-    by_centre: cKDTree
-    rounding: float
     left: np.ndarray  # (F,) bool; claimed faces are struck off
+
+    @cached_property
+    def by_centre(self) -> cKDTree:
+        return cKDTree(self.triangles.mean(1), balanced_tree=False, compact_nodes=False)
 
 
 def propose(target: Shape, library: Library, stock: Stock, progress: Progress) -> Copies:
     triangles = target.triangles()
-    by_sides, by_centre = (
-        cKDTree(keys, balanced_tree=False, compact_nodes=False)
-        for keys in (_sides(triangles), triangles.mean(1))
-    )
+    by_sides = cKDTree(sides_of(triangles), balanced_tree=False, compact_nodes=False)
     single = (target.vertices == target.vertices.astype(np.float32)).all()
     rounding = ROUNDING * float(np.abs(triangles).max() if single else np.ptp(triangles, axis=(0, 1)).max())
-    mesh = _Target(triangles, by_sides, by_centre, rounding, np.ones(len(triangles), bool))
+    slacks = rounding + PRECISION * library.table.half[:, 0].astype(np.float64)
+    gaps = by_sides.query(library.fattest_sides, p=np.inf, distance_upper_bound=SIDE_SLACKS * slacks.max())[0]
+    meshes = [i for i in np.flatnonzero(gaps <= SIDE_SLACKS * slacks) if not library.shapes[i].is_cloud]
+    mesh = _Target(triangles, by_sides, np.ones(len(triangles), bool))
     found = [Candidates.none()]
-    meshes = [index for index, shape in enumerate(library.shapes) if not shape.is_cloud]
     for done, index in enumerate(
         sorted(meshes, key=lambda i: (-len(library.shapes[i].faces), -library.parts[i].area[0]))
     ):
         progress("Finding exact copies", done / len(meshes))
-        part = library.parts[index]
-        slack = rounding + PRECISION * float(part.half[0])
-        pose = _copies(mesh, library.shapes[index].triangles(), slack, int(stock.counts[index]))
-        pose = poses.compose(pose, part.to_file)
+        pose = _copies(mesh, library.shapes[index].triangles(), slacks[index], int(stock.counts[index]))
+        pose = poses.compose(pose, library.parts[index].to_file)
         found.append(Candidates(np.full(len(pose), index, np.int32), pose, np.full(len(pose), "exact")))
     return Copies(Candidates.join(found), mesh.left)
 
 
-def _sides(triangles: np.ndarray) -> np.ndarray:
-    return np.sort(np.linalg.norm(triangles - np.roll(triangles, 1, axis=1), axis=2), axis=1)
-
-
 def _copies(mesh: _Target, own: np.ndarray, slack: float, limit: int) -> np.ndarray:
     """Up to `limit` poses of the triangles `own` among the unclaimed ones, which they then claim."""
-    sides = _sides(own)
+    sides = sides_of(own)
     heights = 2 * np.linalg.norm(area_vectors(own), axis=1) / np.maximum(sides[:, 2], 1e-300)
     slack = min(slack, MAX_SLACK * heights.max())
     real = heights > 2 * slack  # exporters drop or collapse the rest

@@ -1,5 +1,7 @@
 """Sets of target points that might be one part: smooth patches, leftovers, masks and their unions."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
@@ -12,6 +14,7 @@ LINKS = 10  # nearest neighbours that count as adjacent
 UNEXPLAINED = 0.55  # quality below which a point is left over
 
 
+@lru_cache(maxsize=1)
 def patches(surface: Surface) -> list[np.ndarray]:
     """Flat patches, and smoothly curved ones."""
     near = surface.neighbours[:, :LINKS]

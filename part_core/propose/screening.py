@@ -1,17 +1,37 @@
-"""From millions of rough poses to the hundreds that are worth refining."""
+"""From millions of rough poses to the hundreds that are worth refining, and the dozens worth judging."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from part_core.candidates import Candidates
-from part_core.explanation import Explanation, costs
+from part_core.explanation import Explanation, costs, quality_at
 from part_core.geometry import poses
 from part_core.kernels.interface import Anchors, Sites
+from part_core.refine import fast
 from part_core.scene import Scene
+from part_core.selection import PERFECT
 
 SCREEN_TOLERANCE = 1.5  # tolerances by which a rough pose may stick out
 RANK_PROBES = 64
-SHORTLIST = 150
-SAME_PLACE = 1.5  # tolerances within which two poses of one part are one
+SAME_PLACE = 1.5  # tolerances within which two rough poses of one part are one
+SAME_FIT = 0.2  # the same for refined ones
+NEIGHBOURHOOD = 0.15  # of the radius; each such cell of space gets its turn on a list
+JURY = 700  # evidence points by which a refined pose is first judged
+
+
+def screened(
+    scene: Scene, sources: Sequence[tuple[tuple[Anchors, Sites], int]], explanation: Explanation, count: int
+) -> tuple[Candidates, np.ndarray]:
+    """The `count` best poses from sources that each keep so many a site, and the cell of each one's site."""
+    worth, rough, where = explanation.worth[scene.surface.proxy], [], []
+    for (anchors, at), keep in sources:
+        found, site = matches(scene, anchors, at, worth, keep, "geometric")
+        rough.append(found)
+        where.append(at.pose[site, :, 3])
+    snapped, cell = fast.snap(scene, Candidates.join(rough)), cells(scene, np.concatenate(where))
+    listed = shortlist(scene, snapped, cell, explanation, count)
+    return snapped[listed], cell[listed]
 
 
 def matches(
@@ -25,34 +45,56 @@ def matches(
 
 
 def shortlist(
-    scene: Scene, candidates: Candidates, group: np.ndarray, explanation: Explanation
+    scene: Scene, candidates: Candidates, group: np.ndarray, explanation: Explanation, count: int
 ) -> np.ndarray:
-    """Indices of the most profitable new and distinct candidates, taken from each `group` in turn."""
+    """Indices of the best new rough poses, judged by where the parts' own samples fall."""
     surface = scene.surface
     disc, distance, agreement, emptiness = scene.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)
     on = agreement * np.maximum(1 - (distance / (surface.tolerance + surface.field.slack)) ** 2, 0)
     gain = scene.shares(candidates.part) * (on * explanation.worth[surface.proxy[disc]]).mean(1)
-    profit = gain - costs(scene, candidates.part, distance, emptiness)
-    order = np.argsort(-profit, kind="stable")
-    places, first = np.unique(_places(scene, candidates[order]), return_index=True)
-    order = order[np.sort(first[~np.isin(places, _places(scene, explanation.pool))])]
+    order = np.argsort(costs(scene, candidates.part, distance, emptiness) - gain, kind="stable")
+    places, first = np.unique(_places(scene, candidates[order], SAME_PLACE), return_index=True)
+    order = order[np.sort(first[~np.isin(places, _places(scene, explanation.pool, SAME_PLACE))])]
+    return _in_turn(order, group)[: scene.effort.scaled(count)]
 
+
+def promising(
+    scene: Scene, candidates: Candidates, group: np.ndarray, explanation: Explanation, count: int
+) -> np.ndarray:
+    """Indices of the best refined poses, judged by a few points, drawn where most is to be earned."""
+    worth = explanation.worth
+    chance = np.minimum(worth**2 * JURY / max(float((worth**2).sum()), 1e-9), 1)
+    jury = np.flatnonzero(np.diff(np.floor(np.cumsum(chance, dtype=np.float64)), prepend=0))
+    earned = np.maximum(quality_at(scene, candidates, jury) / np.float32(PERFECT) - 1 + worth[jury], 0)
+    _, distance, _, emptiness = scene.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)
+    profit = earned @ (1 / chance[jury]) / len(worth) - costs(scene, candidates.part, distance, emptiness)
+    order = np.argsort(-profit, kind="stable")
+    first = np.unique(_places(scene, candidates[order], SAME_FIT), return_index=True)[1]
+    return _in_turn(order[np.sort(first)], group)[: scene.effort.scaled(count)]
+
+
+def cells(scene: Scene, points: np.ndarray) -> np.ndarray:
+    return _hashed(points / (NEIGHBOURHOOD * scene.surface.radius))
+
+
+def _in_turn(order: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """`order` with the first of every group in front, then the second of each, and so on."""
     cell = group[order]
     by_cell = np.argsort(cell, kind="stable")
     turn = np.empty(len(order), np.int64)
     turn[by_cell] = np.arange(len(order)) - np.searchsorted(cell[by_cell], cell[by_cell])
-    return order[np.argsort(turn, kind="stable")[:SHORTLIST]]
+    return order[np.argsort(turn, kind="stable")]
 
 
-def _places(scene: Scene, candidates: Candidates) -> np.ndarray:
+def _places(scene: Scene, candidates: Candidates, tolerances: float) -> np.ndarray:
     """Equal for poses that put a part in one place, whichever of its symmetries they use."""
-    table, step = scene.library.table, SAME_PLACE * scene.surface.tolerance
-    rotation, half = candidates.pose[..., :3], table.half[candidates.part]
+    library, step = scene.library, tolerances * scene.surface.tolerance
+    rotation, half = candidates.pose[..., :3], library.table.half[candidates.part]
     box = (rotation * half[:, None]) @ rotation.swapaxes(1, 2)
-    centroid = poses.apply(candidates.pose, table.samples.mean(1)[candidates.part, None])[:, 0]
-    return hashed(np.column_stack([candidates.part, centroid / step, box.reshape(-1, 9) / (2 * step)]))
+    centroid = poses.apply(candidates.pose, library.centroids[candidates.part, None])[:, 0]
+    return _hashed(np.column_stack([candidates.part, centroid / step, box.reshape(-1, 9) / (2 * step)]))
 
 
-def hashed(rows: np.ndarray) -> np.ndarray:
+def _hashed(rows: np.ndarray) -> np.ndarray:
     multipliers = np.random.default_rng(0).integers(2**62, size=rows.shape[1])
     return np.rint(rows).astype(np.int64) @ multipliers

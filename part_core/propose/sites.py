@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from part_core.candidates import Candidates
+from part_core.explanation import Explanation
 from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import crease_frames, snapped
 from part_core.geometry.pairs import pair_frames
-from part_core.geometry.poses import TURNS
+from part_core.geometry.poses import TURNS, join
 from part_core.kernels.interface import Anchors, Sites
 from part_core.scene import Scene
 
 CREASE_SITES, CREASE_RUN = 200, 2000  # sites a round, and anchors tried at each
+REPEAT_SITES, SHIFT_SAMPLES = 48, 48
 PAIR_SITES, PAIR_RUN = 2000, 400
 PAIR_LENGTH_SLACK = 0.05  # relative
 PARTNER_DRAWS = 24  # the partner is the nearest of 1 to this many draws, so pairs come in all lengths
@@ -19,10 +22,35 @@ SHORTEST = 0.85  # of a region's length; shorter parts are left to other regions
 ONE_A_CORNER = (np.abs(TURNS[:, 0, 0]) == 1).nonzero()[0]  # the anchors hold all three frames of a corner
 
 
-def creases(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
-    """One point with its normal and the way the surface bends there. Finds boards, beams and rods."""
+def aim(scene: Scene, explanation: Explanation) -> np.ndarray:
+    """The chance of each evidence point to be a site."""
+    # A lone poor point is noise on an edge; a poor neighbourhood is a missing part.
+    chance = explanation.worth[scene.surface.neighbours[:, :6]].mean(1).astype(np.float64) ** 2 + 1e-6
+    return chance / chance.sum()
+
+
+def shifts(scene: Scene, aim: np.ndarray, placed: Candidates) -> tuple[Anchors, Sites]:
+    """Each placed part, as it is turned, with each of its samples on a point. Needs no normals."""
+    points = scene.surface.points[scene.rng.choice(len(aim), scene.effort.scaled(REPEAT_SITES), p=aim)]
+    rotation = placed.pose[..., :3]
+    shift = -(scene.library.table.samples[placed.part, :SHIFT_SAMPLES] @ rotation.swapaxes(1, 2)).swapaxes(0, 1)
+    pose = join(np.broadcast_to(rotation, (*shift.shape, 3)), shift).reshape(-1, 3, 4)
+    at, start = join(np.tile(TURNS[0], (len(points), 1, 1)), points), np.zeros(len(points), np.int64)
+    anchors = Anchors(np.tile(placed.part, SHIFT_SAMPLES), np.ascontiguousarray(pose))
+    return anchors, _runs(scene, at, start, start + len(pose), CREASE_RUN)
+
+
+def creases(scene: Scene, aim: np.ndarray, only: np.ndarray | None = None) -> tuple[Anchors, Sites]:
+    """One point with its normal and the way the surface bends there. Finds boards, beams and rods.
+
+    A few parts that are the `only` ones need fewer sites.
+    """
     surface, anchors = scene.surface, scene.library.crease_anchors
-    seeds = scene.rng.choice(surface.count, CREASE_SITES, p=aim)
+    if only is not None:
+        rows = np.arange(0, len(anchors.part), len(scene.library.parts))[:, None] + only
+        anchors = Anchors(anchors.part[rows.ravel()], anchors.pose[rows.ravel()])
+    count = scene.effort.scaled(CREASE_SITES if only is None else REPEAT_SITES)
+    seeds = scene.rng.choice(surface.count, count, p=aim)
     around = surface.normals[surface.neighbours[seeds]]
     pose = snapped(
         crease_frames(surface.points[seeds], surface.normals[seeds], around, surface.axes), surface.axes
@@ -35,7 +63,7 @@ def creases(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
 def pairs(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
     """Two points with their normals. Finds curved and tilted parts."""
     surface, rng = scene.surface, scene.rng
-    first = rng.choice(surface.count, PAIR_SITES // 2, p=aim)
+    first = rng.choice(surface.count, scene.effort.scaled(PAIR_SITES // 2), p=aim)
     draws = rng.choice(surface.count, (len(first), PARTNER_DRAWS), p=0.7 * aim + 0.3 / surface.count)
     distance = np.linalg.norm(surface.points[draws] - surface.points[first, None], axis=2)
     distance[np.arange(PARTNER_DRAWS) >= PARTNER_DRAWS ** rng.random((len(first), 1))] = np.inf
@@ -54,7 +82,7 @@ def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[A
     surface = scene.surface
     regions = [*regions, np.arange(surface.count)]
     appeal = np.array([aim[region].sum() for region in regions]) * scene.rng.exponential(size=len(regions))
-    regions = [regions[index] for index in np.argsort(-appeal)[:REGIONS]]
+    regions = [regions[index] for index in np.argsort(-appeal)[: scene.effort.scaled(REGIONS)]]
     hints = np.array(
         [[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions]
     )

@@ -25,9 +25,9 @@ def snap(scene: Scene, candidates: Candidates) -> Candidates:
     return _run(scene, candidates, SNAP_SCALES, SNAP_PROBES, 0)
 
 
-def fit(scene: Scene, candidates: Candidates) -> Candidates:
+def fit(scene: Scene, candidates: Candidates, scales: np.ndarray = FIT_SCALES) -> Candidates:
     """Each candidate on its own, with the target points near it as its mask."""
-    return _run(scene, candidates, FIT_SCALES, FIT_PROBES, FIT_POINTS)
+    return _run(scene, candidates, scales, FIT_PROBES, FIT_POINTS)
 
 
 def fit_together(scene: Scene, explanation: Explanation) -> Candidates:

@@ -15,6 +15,7 @@ from part_core.geometry.compiled import compiled
 from part_core.geometry.vectors import dot, load, single
 from part_core.kernels import devices
 from part_core.library import Library
+from part_core.network.frame import Frame
 from part_core.network.inference import Prediction, Predictor
 from part_core.network.inputs import POINTS
 from part_core.part import Part
@@ -122,7 +123,7 @@ class Row:
 def _outcome(case: Case, network: Predictor, settings: Settings, by_pca: bool) -> Outcome:
     """`by_pca` is Table 3's Segmentation+PCA: the network's parts, posed by the axes of their masks."""
     parts, began = case.library.parts, time.perf_counter()
-    prediction = network.predict(case.points, POINTS, "z")
+    prediction = network.predict(case.points, POINTS, Frame.square(case.points, "z"), watch=True)
     labels = prediction.segmentation.argmax(0)
     if by_pca:
         query, part = published.retrieve(prediction.retrieval, stocked(case.library, settings)[1])

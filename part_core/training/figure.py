@@ -31,16 +31,17 @@ def figure(outcome: Outcome) -> Image.Image:
         ("The network's masks", _coloured(case.points, np.argsort(largest)[label], PALETTE), frame),
         ("Assembly", built, frame),
     ]
+    to_parts, to_points = prediction.attention
     for query in largest[:QUERIES]:
-        attention = np.sqrt(prediction.to_points[query] / prediction.to_points[query].max())
+        attention = np.sqrt(to_points[query] / to_points[query].max())
         shade = np.rint(attention * (len(SHADES) - 1)).astype(int)
         panels.append(
             (f"Query {query}: attention to the target", _coloured(case.points, shade, SHADES), frame)
         )
     for query in largest[:QUERIES]:
-        part = prediction.to_parts[query].argmax()
+        part = to_parts[query].argmax()
         matrix = poses.to_matrix(poses.invert(case.library.parts[part].to_file))
-        caption = f"Query {query}: {prediction.to_parts[query, part]:.0%} to this part"
+        caption = f"Query {query}: {to_parts[query, part]:.0%} to this part"
         panels.append((caption, [Item(case.library.shapes[part], matrix, PALETTE[0])], []))
 
     image = Image.new("RGB", (QUERIES * PANEL, 3 * (PANEL + CAPTION)), BACKGROUND)

@@ -1,0 +1,64 @@
+"""Candidates from what is true of made objects: parts repeat, mirror each other, and have twins."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from part_core.candidates import Candidates
+from part_core.explanation import Explanation
+from part_core.geometry import poses
+from part_core.propose import screening, sites, variants
+from part_core.refine import fast
+from part_core.scene import Scene
+
+TWINS = 4  # parts of nearly a chosen part's box, itself among them
+REPEATS = 50  # that are refined
+KEPT = 40
+ROUND, SPINS = 0.04, 24  # a box with two sides this near in length may hold a round part; turns of that one
+SAME_PLACE = 1.5  # tolerances
+
+
+def propose(scene: Scene, explanation: Explanation) -> Candidates:
+    chosen = explanation.chosen
+    if not len(chosen):
+        return Candidates.none()
+    # In place, a variant is as precise as the chosen part. Elsewhere it needs fitting before it is judged.
+    here = Candidates.join([_twins(scene, chosen), _spun(scene, chosen)])
+    elsewhere = Candidates.join([_twins(scene, _images(scene, chosen)), _repeats(scene, explanation)])
+    found = Candidates.join([here, fast.fit(scene, elsewhere)])
+    group = screening.cells(scene, found.pose[:, :, 3])
+    return fast.fit(scene, found[screening.promising(scene, found, group, explanation, KEPT)], fast.POLISH_SCALES)
+
+
+def _twins(scene: Scene, places: Candidates) -> Candidates:
+    if not len(places):
+        return places
+    half = scene.library.table.half
+    unlikeness = variants.unlikeness(scene, half[places.part], half)
+    unlikeness[np.arange(len(places)), places.part] = -1
+    return variants.in_same_box(scene, places, unlikeness.argsort(1, kind="stable")[:, :TWINS], "geometric")[0]
+
+
+def _spun(scene: Scene, chosen: Candidates) -> Candidates:
+    """Wheels and discs about their axes, since little on the rim of one shows how it is turned."""
+    half = scene.library.table.half[chosen.part]
+    wheels = chosen[np.repeat(np.flatnonzero(half[:, 1] > (1 - ROUND) * half[:, 0]), SPINS)]
+    angles = np.arange(len(wheels))[:, None] * [0, 0, 2 * np.pi / SPINS]
+    rotation = wheels.pose[..., :3] @ Rotation.from_rotvec(angles).as_matrix()
+    return Candidates.of(wheels.part, poses.join(rotation, wheels.pose[..., 3]), "geometric")
+
+
+def _images(scene: Scene, chosen: Candidates) -> Candidates:
+    """The boxes of the chosen parts in the target's mirrors, where no part of that kind is yet."""
+    pose = poses.compose(scene.surface.mirrors[:, None], chosen.pose).reshape(-1, 3, 4)
+    pose[:, :, 2] *= -1  # right-handed again
+    part = np.resize(chosen.part, len(pose))
+    gaps = np.linalg.norm(pose[:, None, :, 3] - chosen.pose[:, :, 3], axis=2)
+    is_taken = ((gaps < SAME_PLACE * scene.surface.tolerance) & (part[:, None] == chosen.part)).any(1)
+    return Candidates.of(part[~is_taken], pose[~is_taken], "geometric")
+
+
+def _repeats(scene: Scene, explanation: Explanation) -> Candidates:
+    """The chosen parts again, shifted or turned, aimed at what is unexplained."""
+    aim, chosen = sites.aim(scene, explanation), explanation.chosen
+    sources = [(sites.shifts(scene, aim, chosen), 2), (sites.creases(scene, aim, np.unique(chosen.part)), 2)]
+    return screening.screened(scene, sources, explanation, REPEATS)[0]
