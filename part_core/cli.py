@@ -1,6 +1,7 @@
 """The `part-core` command. Each command imports what it needs, so that `--help` is quick."""
 
 import functools
+import gc
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from part_core.settings import Settings, from_file
 from part_core.training import commands
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
+GC_OBJECTS = 200_000  # between collections; by default, they take a quarter of the time of importing torch
 EXPORTS = ("glb", "csv", "png")
 _UsageError: Any = typer.BadParameter.__base__  # typer does not export it
 
@@ -30,10 +32,12 @@ app = typer.Typer(
 
 
 def main() -> None:
+    gc.set_threshold(GC_OBJECTS)
     try:
         status = app(prog_name="part-core", standalone_mode=False)
     except Exception as error:  # noqa: BLE001 - every failure ends as one line and an exit status
         status = _report(error)
+    gc.freeze()  # the last collection would take most of a second, to free what the system frees at once
     sys.exit(status)
 
 

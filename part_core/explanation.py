@@ -9,12 +9,13 @@ import numpy as np
 from part_core.candidates import Candidates
 from part_core.part import SAMPLES
 from part_core.scene import Scene
-from part_core.selection import PERFECT, Problem, select
+from part_core.selection import PERFECT, Problem, gains_over, select
 from part_core.surface import Surface
 
 INSTANCE_PRICE = 0.0016  # a placement must explain this much that nothing else does
 PART_PRICE = 0.0006  # and the first use of a part this much more
 AREA_PRICE = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
+UNSEEN_REBATE = 0.9  # of that price, for area that is off the surface of a scan, as most of a true part is
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
@@ -23,11 +24,16 @@ MUST_PLACE = 3.0  # taken off the cost of each placement under `use_all`; more t
 RUNNERS_UP = 120  # candidates carried into the next round beside the chosen
 
 
+def _clarity(surface: Surface) -> float:
+    """1 without noise, and 0 where it hides whether a fit is exact."""
+    return max(1 - surface.noise / (EXACT * surface.tolerance), 0)
+
+
 def qualities(surface: Surface) -> np.ndarray:
     """A point's quality at 256 distances, up to LOOSE tolerances."""
     steps = np.linspace(0, LOOSE, 256)
     exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
-    share = EXACT_SHARE * max(1 - surface.noise / (EXACT * surface.tolerance), 0)
+    share = EXACT_SHARE * _clarity(surface)
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 
@@ -45,7 +51,8 @@ def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndar
 
 
 def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
-    rate = AREA_PRICE + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1)
+    unseen = (distance > scene.surface.field.slack).mean(1) * (1 - _clarity(scene.surface))
+    rate = AREA_PRICE * (1 - UNSEEN_REBATE * unseen) + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1)
     return INSTANCE_PRICE * scene.context + scene.shares(part) * rate
 
 
@@ -81,6 +88,9 @@ class Explanation:
         kind = np.unique(pool.part, return_inverse=True)[1]
         problem = Problem(quality, prices, kind, PART_PRICE * whole, stock.counts[pool.part])
         chosen, promise = select(problem, list(range(self.size)))
+        # Slats that replace a panel only together would each look hopeless but for their share of its cost.
+        worth = Explanation(pool[np.array(chosen, int)], quality[chosen], cost[chosen], len(chosen)).worth
+        promise = np.maximum(promise, gains_over(quality, (PERFECT * (1 - worth)).astype(np.uint8)) - whole * cost)
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
         return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))
@@ -112,6 +122,12 @@ class Explanation:
     def value(self) -> float:
         kinds = len(set(self.pool.part[: self.size]))
         return float(self.held.mean() - self.cost[: self.size].sum() - PART_PRICE * kinds)
+
+    def doubts(self) -> np.ndarray:
+        """For each chosen candidate, how much more is to be earned at its points than at most points."""
+        owned = np.bincount(self.owner + 1, minlength=self.size + 1)[1:]
+        excess = np.bincount(self.owner + 1, self.worth - np.median(self.worth), self.size + 1)[1:]
+        return excess / np.sqrt(np.maximum(owned, 1))
 
     @cached_property
     def worth(self) -> np.ndarray:

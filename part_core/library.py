@@ -11,7 +11,7 @@ import numpy as np
 from part_core import cache
 from part_core.errors import InputError
 from part_core.geometry import poses
-from part_core.geometry.boxes import Boxes
+from part_core.geometry.boxes import Boxes, principal_boxes
 from part_core.geometry.pairs import pair_frames
 from part_core.geometry.sampling import sides_of
 from part_core.geometry.threads import threaded_map
@@ -78,9 +78,9 @@ class Library:
         )
 
     @cached_property
-    def centroids(self) -> np.ndarray:
-        """(M, 3) of the parts' surfaces."""
-        return self.table.samples.mean(1)
+    def moments(self) -> Boxes:
+        """The `principal_boxes` of the parts' surfaces."""
+        return principal_boxes([part.samples for part in self.parts])
 
     @cached_property
     def fattest_sides(self) -> np.ndarray:
@@ -98,16 +98,6 @@ class Library:
         inverse = poses.invert(np.stack([part.frames for part in self.parts], axis=1))  # (F, M, 3, 4)
         pose = (SPINS[:, None] @ inverse[:, None]).reshape(-1, 3, 4)
         return Anchors(np.resize(np.arange(len(self.parts), dtype=np.int32), len(pose)), pose)
-
-    @cached_property
-    def corner_anchors(self) -> tuple[np.ndarray, Anchors]:
-        """Half lengths of the parts' boxes in rising order, each 24 times, and the 24 corner frames."""
-        order = np.argsort(self.table.half[:, 0], kind="stable").astype(np.int32)
-        frames = Boxes(np.tile(np.eye(3, 4), (len(order), 1, 1)), self.table.half[order]).corner_frames()
-        part = np.repeat(order, len(poses.TURNS))
-        return self.table.half[part, 0], Anchors(
-            part, poses.invert(frames.reshape(-1, 3, 4)).astype(np.float32)
-        )
 
     @cached_property
     def pair_anchors(self) -> tuple[np.ndarray, Anchors]:

@@ -5,6 +5,7 @@ torch takes over a second to import, so the modules that need it are imported wh
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -14,11 +15,11 @@ from part_core.assembly import Assembly
 from part_core.candidates import Candidates
 from part_core.effort import EFFORTS
 from part_core.explanation import Explanation
-from part_core.geometry.threads import side_by_side
+from part_core.geometry.threads import one_blas_thread, side_by_side
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.progress import Progress, silent
-from part_core.propose import exact, geometric, relatives
+from part_core.propose import exact, geometric, regions, relatives
 from part_core.refine import fast
 from part_core.scene import Scene
 from part_core.settings import Settings
@@ -28,15 +29,12 @@ from part_core.surface import Surface
 
 Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
 
-REFINERS: list[Proposer] = [
-    lambda scene, explanation, _: fast.fit_together(scene, explanation),
-    lambda scene, explanation, _: fast.polish(scene, explanation),
-]
 STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
 
 
+@one_blas_thread()
 def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
     """Rebuild `target` from library parts."""
     device = prepare(settings)
@@ -44,7 +42,8 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     placements, copied = [], 0.0
     if settings.uses("exact") and not target.is_cloud:
         copies = exact.propose(target, library, stock, progress)
-        share, left = float(np.average(~copies.left, weights=target.areas())), stock.less(copies.found.part)
+        share = float(np.average(~copies.left, weights=target.areas())) if len(copies.found) else 0.0
+        left = stock.less(copies.found.part)
         if share < 1 - NEGLIGIBLE or not (stock.use_all and left.counts.any()):
             placements += report.placements(library, copies.found, np.ones(len(copies.found)), np.zeros(3))
             copied, stock = share, left
@@ -58,11 +57,11 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     progress("Sampling the target", 0)
     rng = np.random.default_rng(settings.seed)
     rest = replace(target, faces=target.faces[copies.left]) if placements else target
-    surface = Surface.sample(replace(rest, up=up_of(target, settings)), settings.tolerance, rng)
+    surface = Surface.sample(rest, settings.tolerance, rng, up_of(target, settings))
     context = 1 + copied / (1 - copied) * PARTS_AN_OBJECT / max(len(placements), PARTS_AN_OBJECT)
     bound = kernels.bind(surface.field, library.table, device)
     scene = Scene(surface, library, bound, rng, stock, context, EFFORTS[settings.effort])
-    chosen = solve(scene, up_of(target, settings), settings, device, progress)
+    chosen = solve(scene, settings, device, progress)
     placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
     return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
 
@@ -81,14 +80,14 @@ def prepare(settings: Settings) -> str:
     return device
 
 
-def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progress) -> Candidates:
+def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> Candidates:
     proposers: list[Proposer] = []
     if settings.uses("learned"):
         progress("Loading the network", 0)
         from part_core.propose import learned
 
         predictor = learned.predictor(scene.library, settings.weights, device, progress)
-        network = learned.Proposer.of(predictor, scene.surface, up)
+        network = learned.Proposer.of(predictor, scene.surface)
         if settings.method == "paper":
             from part_core import published
 
@@ -97,8 +96,7 @@ def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progr
             )
         proposers += [network.widely, network.closely]
     if settings.uses("geometric"):
-        proposers.append(lambda scene, explanation, _: geometric.propose(scene, explanation))
-        proposers.append(lambda scene, explanation, _: relatives.propose(scene, explanation))
+        proposers += map(_every_round, (geometric.propose, relatives.propose, geometric.wholes))
     chosen = search(scene, proposers, progress).completed(scene)
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper
@@ -109,16 +107,23 @@ def solve(scene: Scene, up: Up, settings: Settings, device: str, progress: Progr
 
 def search(scene: Scene, proposers: list[Proposer], progress: Progress) -> Explanation:
     """Propose, refine and select, each round aimed at what is still unexplained."""
-    explanation, stalls = Explanation.judge(scene, Candidates.none()), 0
-    for done in range(scene.effort.rounds):
-        progress("Searching for parts", done / scene.effort.rounds)
-        before = explanation.value
+    explanation, effort = Explanation.judge(scene, Candidates.none()), scene.effort
+    refiners = [_every_round(fast.fit_together), _every_round(fast.polish)]
+    stalls, left = 0, 1.0
+    for done in range(effort.rounds):
+        progress("Searching for parts", done / effort.rounds)
+        scene, before = replace(scene, effort=effort.for_remainder(left)), explanation.value
         explanation = explanation.merged(scene, _judged(scene, proposers, explanation, done))
-        explanation = explanation.merged(scene, _judged(scene, REFINERS, explanation, done))
+        explanation = explanation.merged(scene, _judged(scene, refiners, explanation, done))
         stalls = stalls + 1 if explanation.value < before + STALL else 0
-        if stalls == scene.effort.patience:
+        left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
+        if stalls >= effort.for_remainder(left).patience:
             break
     return explanation
+
+
+def _every_round(propose: Callable[[Scene, Explanation], Candidates]) -> Proposer:
+    return lambda scene, explanation, _: propose(scene, explanation)
 
 
 def _judged(scene: Scene, proposers: Sequence[Proposer], explanation: Explanation, done: int) -> list[Explanation]:
@@ -127,4 +132,4 @@ def _judged(scene: Scene, proposers: Sequence[Proposer], explanation: Explanatio
     def run(proposer: Proposer, rng: np.random.Generator) -> Explanation:
         return Explanation.judge(scene, proposer(replace(scene, rng=rng), explanation, done))
 
-    return side_by_side(lambda pair: run(*pair), zip(proposers, scene.rng.spawn(len(proposers)), strict=True))
+    return side_by_side(partial(run, proposer, scene.rng.spawn(1)[0]) for proposer in proposers)

@@ -76,6 +76,10 @@ def _sweep(problem: Problem, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return best, promise
 
 
+def _gains(problem: Problem, chosen: np.ndarray) -> np.ndarray:
+    return gains_over(problem.quality, _best_two(problem, chosen, 0)[0])
+
+
 @compiled
 def _filled(problem: Problem, chosen: np.ndarray, offered: np.ndarray, floor: int) -> np.ndarray:
     """With the best of `offered` added while any pays, at first counting only quality above `floor`."""
@@ -130,11 +134,11 @@ def _losses(problem: Problem, chosen: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _gains(problem: Problem, chosen: np.ndarray) -> np.ndarray:
-    """The quality that each candidate would add."""
-    held, gains = _best_two(problem, chosen, 0)[0], np.empty(len(chosen))
-    for row in range(len(chosen)):
-        gains[row] = _gain(problem.quality[row], held)
+def gains_over(quality: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The quality that each candidate would add to the (N,) uint8 that is `held`."""
+    gains = np.empty(len(quality))
+    for row in range(len(quality)):
+        gains[row] = _gain(quality[row], held)
     return gains
 
 

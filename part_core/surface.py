@@ -10,11 +10,11 @@ from part_core.geometry import visibility, voxels
 from part_core.geometry.mirrors import mirrors
 from part_core.geometry.normals import dominant_axes, fit_planes
 from part_core.geometry.sampling import sample_triangles
-from part_core.geometry.threads import THREADS
+from part_core.geometry.threads import side_by_side
 from part_core.geometry.vectors import single
 from part_core.kernels import interface
 from part_core.kernels.interface import Field
-from part_core.shape import Shape
+from part_core.shape import Shape, Up
 
 DISCS = 30_000
 EVIDENCE = 6000  # leading discs, by which explanations are compared
@@ -22,6 +22,7 @@ NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
 MARGIN = 8  # cells around the target; more than a rough pose's error
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
+NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array([1.3, 2.2, -1.3, -2.2], np.float32)  # cells from a disc at which its front and back are seen
 
@@ -38,11 +39,11 @@ class Surface:
     neighbours: np.ndarray  # (E, K) nearest evidence points of each evidence point, itself first
     proxy: np.ndarray  # (N,) the evidence point that stands for each disc
     axes: np.ndarray  # (3, 3) columns along which most of the shape runs
-    up: int  # the number of the upward axis
+    up: Up
     tree: cKDTree  # of the evidence points
 
     @classmethod
-    def sample(cls, shape: Shape, tolerance: float, rng: np.random.Generator) -> "Surface":
+    def sample(cls, shape: Shape, tolerance: float, rng: np.random.Generator, up: Up = "z") -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
         vertices = (
             shape.vertices if shape.is_cloud else shape.vertices[np.bincount(shape.faces.ravel()).nonzero()]
@@ -56,16 +57,10 @@ class Surface:
         else:
             discs, area, noise = _mesh_discs(local[shape.faces], cell, rng)
         slack = 0.3 * cell + noise + (0.2 * np.sqrt(area / len(discs)) if shape.is_cloud else 0)
-        up = "xyz".index(shape.up)
-        field = _field(discs, cell, area, slack, up)
-
-        points = discs[:, interface.POINT : interface.POINT + 3]
-        tree = cKDTree(points[:EVIDENCE])
-        neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[1]
-        flattest = np.argsort(-discs[:1000, interface.FLATNESS], kind="stable")[:500]
-        axes = dominant_axes(discs[flattest, interface.NORMAL : interface.NORMAL + 3])
+        axis = "xyz".index(up)
+        steps = (lambda: _field(discs, cell, area, slack, axis, noise > NOISY * radius), lambda: _links(discs))
+        field, (tree, neighbours, proxy, axes) = side_by_side(steps)
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
-        proxy = tree.query(points, workers=THREADS)[1]
         return cls(centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree)
 
     @property
@@ -84,7 +79,7 @@ class Surface:
     @cached_property
     def mirrors(self) -> np.ndarray:
         """(P, 3, 4) reflections that take the target onto itself."""
-        return mirrors(self.tree, self.up, self.axes, self.radius)
+        return mirrors(self.tree, "xyz".index(self.up), self.axes, self.radius)
 
 
 def _discs(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
@@ -111,7 +106,17 @@ def _cloud_discs(
     return _discs(points, planes.normals, radii, planes.flatness)[keep], spacing**2 * keep.sum(), planes.noise
 
 
-def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int) -> Field:
+def _links(discs: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.ndarray]:
+    """A Surface's tree, neighbours, proxies and axes."""
+    points = discs[:, interface.POINT : interface.POINT + 3]
+    tree = cKDTree(points[:EVIDENCE])
+    neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)))[1]
+    flattest = np.argsort(-discs[:1000, interface.FLATNESS], kind="stable")[:500]
+    axes = dominant_axes(discs[flattest, interface.NORMAL : interface.NORMAL + 3])
+    return tree, neighbours, tree.query(points)[1], axes
+
+
+def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int, is_noisy: bool) -> Field:
     points, normals = discs[:, :3], np.ascontiguousarray(discs[:, interface.NORMAL : interface.NORMAL + 3])
     origin = points.min(0) - np.float32(MARGIN * cell)
     at = (points - origin) / np.float32(cell)
@@ -119,7 +124,7 @@ def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int) -
     distance = voxels.disc_distances(nearest, at, normals, discs[:, interface.RADIUS] / np.float32(cell))
     clear = distance > SHELL_WIDTH
     beside = np.rint(at + BESIDE[:, None, None] * normals).astype(np.int64)
-    empty = visibility.emptiness(clear, beside[:, :EVIDENCE], up)
+    empty = visibility.emptiness(clear, beside[:, :EVIDENCE], up, is_noisy)
     for column, nodes in zip((interface.FRONT, interface.BACK), np.split(beside, 2), strict=True):
         discs[:, column] = empty[tuple(nodes.T)].max(1)
     emptiness = (empty * interface.FULL).astype(np.uint8)

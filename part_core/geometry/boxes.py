@@ -46,6 +46,16 @@ def oriented_boxes(groups: Sequence[np.ndarray], hints: np.ndarray, searched: in
     return Boxes(join(axes, centre), np.take_along_axis(high - low, order, axis=1) / 2)
 
 
+def principal_boxes(groups: Sequence[np.ndarray]) -> Boxes:
+    """For each group of points, the solid box with the same centroid and covariance."""
+    centres = np.array([group.mean(0) for group in groups])
+    local = [group - centre for group, centre in zip(groups, centres, strict=True)]
+    variances, axes = np.linalg.eigh(np.array([points.T @ points / len(points) for points in local]))
+    axes = axes[..., ::-1]
+    axes[..., 2] = np.cross(axes[..., 0], axes[..., 1])
+    return Boxes(join(axes, centres), np.sqrt(3 * np.maximum(variances[:, ::-1], 0)))
+
+
 @inlined
 def _side(points: np.ndarray, axes: np.ndarray, i: int, j: int, cos: float, sin: float) -> float:
     """The extent along cos * axis i + sin * axis j."""

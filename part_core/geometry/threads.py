@@ -1,13 +1,16 @@
 """Threads for compiled loops. They release the GIL, so a plain pool keeps every core busy."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -16,13 +19,25 @@ SLICES_PER_THREAD = 4  # evens out slices of unequal cost
 
 
 @cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our matrices are small, and after each product numpy's idle threads would spin on our cores."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
 def _pool(name: str = "loops") -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, f"part-core-{name}")
 
 
-def side_by_side(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+def side_by_side(steps: Iterable[Callable[[], Any]]) -> list[Any]:
     """For steps that use the pool: while one is in Python, the loops of another keep the cores busy."""
-    return list(_pool("steps").map(function, items))
+    return list(_pool("steps").map(operator.call, steps))
 
 
 def threaded_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

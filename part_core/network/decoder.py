@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from part_core.network.architecture import Architecture
-from part_core.network.layers import Attention, FeedForward, mlp
+from part_core.network.layers import Attention, FeedForward, embedding, mlp
 from part_core.network.moments import MOMENT_FEATURES, Moments, monomials
 
 FOCUS = 4.0  # how strongly the last head is held to a query's own mask; the first is free
@@ -78,7 +78,7 @@ class Decoder(nn.Module):
     def __init__(self, architecture: Architecture, token_width: int) -> None:
         super().__init__()
         width = architecture.width
-        self.queries = nn.Parameter(torch.randn(architecture.queries, width))
+        self.queries = embedding(architecture.queries, width)
         self.layers = nn.ModuleList(Layer(architecture, token_width) for _ in range(architecture.layers))
         self.norm, self.mask_head = nn.LayerNorm(width), mlp(width, width, architecture.mask_width)
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad, softplus
 
 from part_core.network.architecture import Architecture
-from part_core.network.layers import mlp
+from part_core.network.layers import embedding, mlp
 from part_core.network.moments import Moments
 from part_core.network.rotation import quaternion_of
 
@@ -18,7 +18,7 @@ class Heads(nn.Module):
         super().__init__()
         width = architecture.width
         self.a_matrix = architecture.a_matrix
-        self.empty = nn.Parameter(torch.randn(1, 1, width))
+        self.empty = embedding(1, 1, width)
         self.query_side, self.part_side = mlp(width, width, width), mlp(width, width, width)
         self.pose = mlp(2 * width, 2 * width, 3 + (10 if self.a_matrix else 4))
         if architecture.aids:

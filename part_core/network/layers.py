@@ -14,6 +14,11 @@ def waves(points: Tensor) -> Tensor:
     return torch.cat([2 * points, angles.sin(), angles.cos()], -1)
 
 
+def embedding(*shape: int) -> nn.Parameter:
+    """Of unit variance. Not `randn`, which takes half a second to start on the meta device."""
+    return nn.Parameter(torch.empty(shape).uniform_(-(3**0.5), 3**0.5))
+
+
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
 

@@ -11,6 +11,7 @@ from part_core.refine import fast
 from part_core.scene import Scene
 
 TWINS = 4  # parts of nearly a chosen part's box, itself among them
+HOPEFULS = 4  # parts that are not chosen, but may pay in a row
 REPEATS = 50  # that are refined
 KEPT = 40
 ROUND, SPINS = 0.04, 24  # a box with two sides this near in length may hold a round part; turns of that one
@@ -25,13 +26,11 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
     here = Candidates.join([_twins(scene, chosen), _spun(scene, chosen)])
     elsewhere = Candidates.join([_twins(scene, _images(scene, chosen)), _repeats(scene, explanation)])
     found = Candidates.join([here, fast.fit(scene, elsewhere)])
-    group = screening.cells(scene, found.pose[:, :, 3])
+    group = screening.groups(scene, found.part, found.pose[:, :, 3])
     return fast.fit(scene, found[screening.promising(scene, found, group, explanation, KEPT)], fast.POLISH_SCALES)
 
 
 def _twins(scene: Scene, places: Candidates) -> Candidates:
-    if not len(places):
-        return places
     half = scene.library.table.half
     unlikeness = variants.unlikeness(scene, half[places.part], half)
     unlikeness[np.arange(len(places)), places.part] = -1
@@ -58,7 +57,9 @@ def _images(scene: Scene, chosen: Candidates) -> Candidates:
 
 
 def _repeats(scene: Scene, explanation: Explanation) -> Candidates:
-    """The chosen parts again, shifted or turned, aimed at what is unexplained."""
-    aim, chosen = sites.aim(scene, explanation), explanation.chosen
-    sources = [(sites.shifts(scene, aim, chosen), 2), (sites.creases(scene, aim, np.unique(chosen.part)), 2)]
+    """The chosen parts and the most hopeful others again, shifted or turned, aimed at what is unexplained."""
+    aim, pool = sites.aim(scene, explanation), explanation.pool
+    first = np.sort(np.unique(pool.part, return_index=True)[1])
+    known = pool[np.r_[: explanation.size, first[first >= explanation.size][:HOPEFULS]]]
+    sources = [(sites.shifts(scene, aim, known), 3), (sites.creases(scene, aim, np.unique(known.part)), 2)]
     return screening.screened(scene, sources, explanation, REPEATS)[0]

@@ -16,22 +16,23 @@ SCREEN_TOLERANCE = 1.5  # tolerances by which a rough pose may stick out
 RANK_PROBES = 64
 SAME_PLACE = 1.5  # tolerances within which two rough poses of one part are one
 SAME_FIT = 0.2  # the same for refined ones
-NEIGHBOURHOOD = 0.15  # of the radius; each such cell of space gets its turn on a list
+NEIGHBOURHOOD, SIZE_STEP = 0.25, 4  # of the radius, and a ratio of areas; each group gets its turn on a list
 JURY = 700  # evidence points by which a refined pose is first judged
 
 
 def screened(
     scene: Scene, sources: Sequence[tuple[tuple[Anchors, Sites], int]], explanation: Explanation, count: int
 ) -> tuple[Candidates, np.ndarray]:
-    """The `count` best poses from sources that each keep so many a site, and the cell of each one's site."""
+    """The `count` best poses from sources that each keep so many a site, and their `groups`."""
     worth, rough, where = explanation.worth[scene.surface.proxy], [], []
     for (anchors, at), keep in sources:
         found, site = matches(scene, anchors, at, worth, keep, "geometric")
         rough.append(found)
         where.append(at.pose[site, :, 3])
-    snapped, cell = fast.snap(scene, Candidates.join(rough)), cells(scene, np.concatenate(where))
-    listed = shortlist(scene, snapped, cell, explanation, count)
-    return snapped[listed], cell[listed]
+    snapped = fast.snap(scene, Candidates.join(rough))
+    group = groups(scene, snapped.part, np.concatenate(where))
+    listed = shortlist(scene, snapped, group, explanation, count)
+    return snapped[listed], group[listed]
 
 
 def matches(
@@ -73,8 +74,10 @@ def promising(
     return _in_turn(order[np.sort(first)], group)[: scene.effort.scaled(count)]
 
 
-def cells(scene: Scene, points: np.ndarray) -> np.ndarray:
-    return _hashed(points / (NEIGHBOURHOOD * scene.surface.radius))
+def groups(scene: Scene, part: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Equal for parts of about one size at about one place."""
+    size = np.log(scene.shares(part)) / np.log(SIZE_STEP)
+    return _hashed(np.column_stack([size, points / (NEIGHBOURHOOD * scene.surface.radius)]))
 
 
 def _in_turn(order: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -91,7 +94,7 @@ def _places(scene: Scene, candidates: Candidates, tolerances: float) -> np.ndarr
     library, step = scene.library, tolerances * scene.surface.tolerance
     rotation, half = candidates.pose[..., :3], library.table.half[candidates.part]
     box = (rotation * half[:, None]) @ rotation.swapaxes(1, 2)
-    centroid = poses.apply(candidates.pose, library.centroids[candidates.part, None])[:, 0]
+    centroid = poses.apply(candidates.pose, library.moments.pose[candidates.part, None, :, 3])[:, 0]
     return _hashed(np.column_stack([candidates.part, centroid / step, box.reshape(-1, 9) / (2 * step)]))
 
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from part_core.candidates import Candidates
 from part_core.explanation import Explanation
-from part_core.geometry.boxes import oriented_boxes
+from part_core.geometry.boxes import Boxes, oriented_boxes
 from part_core.geometry.normals import crease_frames, snapped
 from part_core.geometry.pairs import pair_frames
-from part_core.geometry.poses import TURNS, join
+from part_core.geometry.poses import TURNS, invert, join
 from part_core.kernels.interface import Anchors, Sites
+from part_core.propose.variants import SIDE_WEIGHTS
 from part_core.scene import Scene
 
 CREASE_SITES, CREASE_RUN = 200, 2000  # sites a round, and anchors tried at each
@@ -16,9 +17,9 @@ REPEAT_SITES, SHIFT_SAMPLES = 48, 48
 PAIR_SITES, PAIR_RUN = 2000, 400
 PAIR_LENGTH_SLACK = 0.05  # relative
 PARTNER_DRAWS = 24  # the partner is the nearest of 1 to this many draws, so pairs come in all lengths
-REGIONS, CORNER_RUN = 50, 1500
+REGIONS, CORNER_PARTS = 50, 24  # a round, and parts tried at each
 BOX_POINTS = 128
-SHORTEST = 0.85  # of a region's length; shorter parts are left to other regions
+TOO_SMALL = 4  # a region may be a piece of a part, so a side that is too short counts this much worse
 ONE_A_CORNER = (np.abs(TURNS[:, 0, 0]) == 1).nonzero()[0]  # the anchors hold all three frames of a corner
 
 
@@ -87,10 +88,31 @@ def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[A
         [[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions]
     )
     boxes = oriented_boxes([surface.points[region] for region in regions], hints, BOX_POINTS)
-    pose = boxes.corner_frames()[:, ONE_A_CORNER].astype(np.float32).reshape(-1, 3, 4)
-    lengths, anchors = scene.library.corner_anchors
-    start = np.searchsorted(lengths, SHORTEST * boxes.half[:, 0] - surface.tolerance).repeat(8)
-    return anchors, Sites(pose, start, np.minimum(start + CORNER_RUN, len(lengths)))
+    excess = np.log(scene.library.table.half + surface.tolerance) - np.log(boxes.half[:, None] + surface.tolerance)
+    unlikeness = np.maximum(excess, -TOO_SMALL * excess) @ SIDE_WEIGHTS
+    return box_corners(scene, boxes, unlikeness.argsort(1, kind="stable")[:, :CORNER_PARTS])
+
+
+def box_corners(scene: Scene, boxes: Boxes, part: np.ndarray) -> tuple[Anchors, Sites]:
+    """The 8 corners of each of B boxes, against all corners of its (B, K) parts."""
+    own = Boxes(np.tile(np.eye(3, 4, dtype=np.float32), (part.size, 1, 1)), scene.library.table.half[part.ravel()])
+    return _each_its_own(part, own.corner_frames(), boxes.corner_frames()[:, ONE_A_CORNER])
+
+
+def centroids(scene: Scene, frames: np.ndarray, part: np.ndarray) -> tuple[Anchors, Sites]:
+    """Each of (B, 3, 4) frames against the centroids of its (B, K) parts, under the 24 turns."""
+    centres = np.repeat(scene.library.moments.pose[part.ravel(), None, :, 3], len(TURNS), 1)
+    return _each_its_own(part, join(np.broadcast_to(TURNS, (*centres.shape, 3)), centres), frames[:, None])
+
+
+def _each_its_own(part: np.ndarray, frames: np.ndarray, at: np.ndarray) -> tuple[Anchors, Sites]:
+    """For (B, K) parts with (B * K, 24, 3, 4) frames, and (B, S, 3, 4) sites."""
+    run = part.shape[1] * len(TURNS)
+    start = run * np.repeat(np.arange(len(at)), at.shape[1])
+    return (
+        Anchors(np.repeat(part, len(TURNS)).astype(np.int32), invert(frames.reshape(-1, 3, 4)).astype(np.float32)),
+        Sites(at.reshape(-1, 3, 4).astype(np.float32), start, start + run),
+    )
 
 
 def _runs(scene: Scene, pose: np.ndarray, start: np.ndarray, stop: np.ndarray, longest: int) -> Sites:

@@ -25,7 +25,7 @@ def in_same_box(scene: Scene, places: Candidates, ranked: np.ndarray, origin: st
     own = half[places.part, None, None]
     turned = (half[ranked] @ np.abs(poses.TURNS).reshape(-1, 3).T).reshape(*ranked.shape, len(poses.TURNS), 3)
     fills = (np.abs(turned - own) <= SAME_BOX * own + scene.surface.tolerance / 2).all(3)
-    early = fills.reshape(len(fills), -1).cumsum(1) <= STARTS
+    early = fills.reshape(len(fills), ranked.shape[1] * len(poses.TURNS)).cumsum(1) <= STARTS
     source, rank, turn = np.nonzero(fills & early.reshape(fills.shape))
     pose = poses.join(places.pose[source, :, :3] @ poses.TURNS[turn], places.pose[source, :, 3])
     return Candidates.of(ranked[source, rank], pose, origin), source
