@@ -12,7 +12,7 @@ VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 REQUIREMENTS = ROOT / "requirements-dev.txt"
-CODE = ("blender_addon", "part_core", "tests", "docs", "build_addon.py", "dev.py")
+CODE = ("benchmarks", "blender_addon", "part_core", "tests", "docs", "build_addon.py", "dev.py")
 
 # Run by the environment's Python, with the checkout and the pins as arguments. Fails if one is not met.
 _IS_SATISFIED = """

@@ -40,7 +40,9 @@ def qualities(surface: Surface) -> np.ndarray:
 def quality_at(scene: Scene, candidates: Candidates, points: np.ndarray) -> np.ndarray:
     """(C, P) uint8 at the (P,) numbered evidence points."""
     tolerance = scene.surface.tolerance
-    distances = scene.kernels.cover(candidates.part, candidates.pose, points, LOOSE * tolerance, TWIST * tolerance)
+    distances = scene.kernels.cover(
+        candidates.part, candidates.pose, points, LOOSE * tolerance, TWIST * tolerance
+    )
     distances *= 255.5 / (LOOSE * tolerance)
     return qualities(scene.surface).take(distances.astype(np.uint8))
 
@@ -52,7 +54,9 @@ def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndar
 
 def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
     unseen = (distance > scene.surface.field.slack).mean(1) * (1 - _clarity(scene.surface))
-    rate = AREA_PRICE * (1 - UNSEEN_REBATE * unseen) + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(1)
+    rate = AREA_PRICE * (1 - UNSEEN_REBATE * unseen) + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(
+        1
+    )
     return INSTANCE_PRICE * scene.context + scene.shares(part) * rate
 
 
@@ -74,12 +78,8 @@ class Explanation:
             costs(scene, candidates.part, distance, emptiness),
         )
 
-    def reconsidered(self, scene: Scene, candidates: Candidates) -> "Explanation":
-        """The cheapest explanation by the candidates held so far and these."""
-        return self.merged(scene, [Explanation.judge(scene, candidates)])
-
     def merged(self, scene: Scene, others: Sequence["Explanation"]) -> "Explanation":
-        """The same for candidates that are already judged."""
+        """The cheapest explanation by the candidates held so far and those of `others`."""
         both = [self, *others]
         pool = Candidates.join([each.pool for each in both])
         quality, cost = np.concatenate([e.quality for e in both]), np.concatenate([e.cost for e in both])
@@ -90,7 +90,9 @@ class Explanation:
         chosen, promise = select(problem, list(range(self.size)))
         # Slats that replace a panel only together would each look hopeless but for their share of its cost.
         worth = Explanation(pool[np.array(chosen, int)], quality[chosen], cost[chosen], len(chosen)).worth
-        promise = np.maximum(promise, gains_over(quality, (PERFECT * (1 - worth)).astype(np.uint8)) - whole * cost)
+        promise = np.maximum(
+            promise, gains_over(quality, (PERFECT * (1 - worth)).astype(np.uint8)) - whole * cost
+        )
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
         return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))

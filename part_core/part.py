@@ -55,6 +55,11 @@ class Part:
         frames = snapped(crease_frames(samples[:FRAMES], normals[:FRAMES], around, axes), axes)
         return cls(to_file, half, np.array([area], np.float32), samples, normals, frames, packed, boxes)
 
+    def distances(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """From (N, 3) points to the part's surface, with its canonical frame at `pose`."""
+        local = poses.apply(poses.invert(pose), points).astype(np.float32)
+        return np.linalg.norm(triangles.offsets(self.triangles, self.boxes, local), axis=1)
+
 
 def _surface_of(shape: Shape, rng: np.random.Generator) -> np.ndarray:
     """Triangles (T, 3, 3) without slivers, a doubled face counted once."""

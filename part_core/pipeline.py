@@ -126,7 +126,9 @@ def _every_round(propose: Callable[[Scene, Explanation], Candidates]) -> Propose
     return lambda scene, explanation, _: propose(scene, explanation)
 
 
-def _judged(scene: Scene, proposers: Sequence[Proposer], explanation: Explanation, done: int) -> list[Explanation]:
+def _judged(
+    scene: Scene, proposers: Sequence[Proposer], explanation: Explanation, done: int
+) -> list[Explanation]:
     """Each has random numbers of its own, so that the result does not depend on which runs first."""
 
     def run(proposer: Proposer, rng: np.random.Generator) -> Explanation:

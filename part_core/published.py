@@ -20,7 +20,7 @@ def assemble(
     if optimiser == "none" or not len(chosen):
         return chosen
     if optimiser == "fast":
-        return fast.fit_to_masks(scene, chosen, np.arange(len(chosen)), logits.argmax(1))
+        return fast.refine(scene, chosen, logits.argmax(1))
     return paper.refine(scene, chosen, device, progress, logits)
 
 

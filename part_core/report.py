@@ -37,5 +37,7 @@ def fits(scene: Scene, chosen: Candidates) -> np.ndarray:
 def coverage(scene: Scene, chosen: Candidates) -> float:
     """The share of the target's points within the tolerance of a part."""
     surface = scene.surface
-    distances = scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * surface.tolerance, 0)
+    distances = scene.kernels.cover(
+        chosen.part, chosen.pose, np.arange(surface.count), 2 * surface.tolerance, 0
+    )
     return float((distances <= surface.tolerance).any(0).mean())

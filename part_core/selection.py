@@ -50,7 +50,9 @@ def _sweep(problem: Problem, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """Try each addition that would make others needless, then each removal that others would make good."""
     rows, every = np.flatnonzero(chosen), np.arange(len(chosen))
     gains, taken = _gains(problem, chosen), _taken(problem, chosen)[problem.part]
-    relieved = np.array([_gains(problem, chosen & (every != row)) for row in rows]).reshape(len(rows), len(every))
+    relieved = np.array([_gains(problem, chosen & (every != row)) for row in rows]).reshape(
+        len(rows), len(every)
+    )
     saved = relieved - gains - _losses(problem, chosen)[rows, None]
     # Out of stock, a candidate must take the place of one of its kind.
     swapped = np.where(problem.part[rows, None] == problem.part, np.minimum(saved, 0), -np.inf)
@@ -114,7 +116,11 @@ def _pruned(problem: Problem, chosen: np.ndarray, spared: int) -> np.ndarray:
         is_over = spared >= 0 and _taken(problem, chosen)[problem.part[spared]] > problem.stock[spared]
         worst, least = -1, np.inf if is_over else 0.0
         for row in range(len(chosen)):
-            if losses[row] < least and row != spared and not (is_over and problem.part[row] != problem.part[spared]):
+            if (
+                losses[row] < least
+                and row != spared
+                and not (is_over and problem.part[row] != problem.part[spared])
+            ):
                 worst, least = row, losses[row]
         if worst < 0 and (spared < 0 or losses[spared] >= 0):
             return chosen

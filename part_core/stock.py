@@ -1,6 +1,7 @@
 """How many of each part may, or must, be placed."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,4 +37,9 @@ def stocked(library: Library, settings: Settings) -> tuple[Library, Stock]:
         raise InputError(
             f"use all: the inventory holds {counts.sum():,} parts, and the limit is {MAX_FORCED}"
         )
-    return library.only(np.flatnonzero(counts)), Stock(counts[counts > 0], settings.use_all)
+    return _in_stock(library, tuple(np.flatnonzero(counts))), Stock(counts[counts > 0], settings.use_all)
+
+
+@lru_cache(maxsize=1)  # so that the next target, or the next press, finds its tables ready
+def _in_stock(library: Library, indices: tuple[int, ...]) -> Library:
+    return library.only(np.array(indices))

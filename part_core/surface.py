@@ -24,7 +24,9 @@ MARGIN = 8  # cells around the target; more than a rough pose's error
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
 NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
-BESIDE = np.array([1.3, 2.2, -1.3, -2.2], np.float32)  # cells from a disc at which its front and back are seen
+BESIDE = np.array(
+    [1.3, 2.2, -1.3, -2.2], np.float32
+)  # cells from a disc at which its front and back are seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,10 @@ class Surface:
             discs, area, noise = _mesh_discs(local[shape.faces], cell, rng)
         slack = 0.3 * cell + noise + (0.2 * np.sqrt(area / len(discs)) if shape.is_cloud else 0)
         axis = "xyz".index(up)
-        steps = (lambda: _field(discs, cell, area, slack, axis, noise > NOISY * radius), lambda: _links(discs))
+        steps = (
+            lambda: _field(discs, cell, area, slack, axis, noise > NOISY * radius),
+            lambda: _links(discs),
+        )
         field, (tree, neighbours, proxy, axes) = side_by_side(steps)
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
         return cls(centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree)

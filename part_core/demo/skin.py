@@ -26,11 +26,18 @@ def outer_skin(solids: Posed, cell: float) -> Mesh:
         box = tuple(slice(int(low), int(high) + 2) for low, high in zip(own.min(0), own.max(0), strict=True))
         nodes = np.mgrid[box].reshape(3, -1).T * cell + origin
         inside[box] |= (_distance([(solid, matrix)], nodes, cell) < 0).reshape(inside[box].shape)
+    centres, faces = surface_net(inside)
+    return _project(solids, _relax(_project(solids, origin + centres * cell, cell), faces), cell), faces
+
+
+def surface_net(inside: np.ndarray) -> Mesh:
+    """A mesh between the grid nodes that are `inside` and the others. Node (i, j, k) lies at (i, j, k)."""
     quads = np.concatenate([_crossing_quads(inside, axis) for axis in range(3)])  # (Q, 4, 3) cells
-    cells, indices = np.unique(np.ravel_multi_index(quads.reshape(-1, 3).T, counts), return_inverse=True)
-    centres = origin + (np.column_stack(np.unravel_index(cells, counts)) + 0.5) * cell
+    cells, indices = np.unique(
+        np.ravel_multi_index(quads.reshape(-1, 3).T, inside.shape), return_inverse=True
+    )
     faces = indices.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-    return _project(solids, _relax(_project(solids, centres, cell), faces), cell), faces
+    return np.column_stack(np.unravel_index(cells, inside.shape)) + 0.5, faces
 
 
 def _relax(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.poses import unit
 from part_core.geometry.sampling import area_vectors
-from part_core.geometry.vectors import ONE, ZERO, Vector, dot, load, scaled, sub
+from part_core.geometry.vectors import ONE, ZERO, Vector, dot, load, scaled, single, sub
 
 LEAF_SIZE = 3  # triangles at most
 CORNER, EDGE_B, EDGE_C, NORMAL = 0, 3, 6, 9  # columns of a packed triangle
@@ -137,3 +137,12 @@ def nearest(
         if not pending:
             return best, best_offset
         node, pending = node ^ 1, pending ^ 1
+
+
+@compiled
+def offsets(packed: np.ndarray, boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Each of (N, 3) float32 points less its nearest point."""
+    found = np.empty_like(points)
+    for i in range(len(points)):
+        found[i, 0], found[i, 1], found[i, 2] = nearest(packed, boxes, load(points, i, 0), single(np.inf))[1]
+    return found

@@ -1,13 +1,13 @@
 """The kernels as batched torch, for CUDA. They run on any torch device, and so are tested on the CPU."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
-import roma
 import torch
 from torch import Tensor
 
-from part_core.kernels.batched_lookup import DeviceField, DeviceParts, dot
+from part_core.kernels.batched_lookup import DeviceField, DeviceParts, dot, resident
 from part_core.kernels.interface import (
     CLEARANCE_STEPS,
     COVER_REACH,
@@ -29,6 +29,11 @@ from part_core.kernels.interface import (
 
 BYTES_A_POINT = 2000  # of working memory, at worst: a point near a part visits several triangles
 CPU_POINTS = 500_000
+
+
+def _free_bytes() -> int:
+    """With what torch has set aside and is not using."""
+    return torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
 
 
 def _turn(pose: Tensor, vectors: Tensor) -> Tensor:
@@ -54,22 +59,20 @@ class BatchedKernels:
     def __init__(self, field: Field, parts: Parts, device: str) -> None:
         self.device = device
         self.field, self.parts = DeviceField(field, device), DeviceParts(parts, device)
-        self.points = torch.cuda.mem_get_info()[0] // (2 * BYTES_A_POINT) if device == "cuda" else CPU_POINTS
+        self.points = _free_bytes() // (2 * BYTES_A_POINT) if device == "cuda" else CPU_POINTS
+        self._turn_taking = threading.Lock()  # proposers run side by side, and a batch may fill the memory
 
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
     ) -> tuple[np.ndarray, ...]:
         run = int((sites.stop - sites.start).max(initial=1))
-        anchor_part, anchor_pose, values = (
-            self._put(anchors.part).long(),
-            self._put(anchors.pose),
-            self._put(worth),
-        )
+        anchor_part, anchor_pose = (resident(array, self.device) for array in anchors)
+        values = self._put(worth)
 
         def batch(frame: Tensor, start: Tensor, stop: Tensor) -> tuple[Tensor, ...]:
             tried = start[:, None] + torch.arange(run, device=self.device)
             site, slot = (tried < stop[:, None]).nonzero().T
-            part = anchor_part[tried[site, slot]]
+            part = anchor_part[tried[site, slot]].long()
             pose = frame[site, :, :3] @ anchor_pose[tried[site, slot]]
             pose[:, :, 3] += frame[site, :, 3]
             gain = torch.zeros(tried.shape, device=self.device)
@@ -114,14 +117,19 @@ class BatchedKernels:
 
         return self._batches(batch, probes, part.astype(np.int64), pose)
 
-    def cover(self, part: np.ndarray, pose: np.ndarray, count: int, reach: float, twist: float) -> np.ndarray:
+    def cover(
+        self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float
+    ) -> np.ndarray:
+        numbers = self._put(discs)
+
         def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
-            distances = torch.full((len(part), count), float(reach), device=self.device)
-            index, disc, offset, normal = self._near(part, pose, distances > 0, reach)
-            distances[index, disc] = offset.norm(dim=1) + twist * (1 - self.field.agreement(disc, normal))
+            distances = torch.full((len(part), len(discs)), float(reach), device=self.device)
+            index, column, offset, normal = self._near(part, pose, numbers, distances > 0, reach)
+            agreement = self.field.agreement(numbers[column], normal)
+            distances[index, column] = offset.norm(dim=1) + twist * (1 - agreement)
             return (distances.clamp(max=reach),)
 
-        return self._batches(batch, count, part.astype(np.int64), pose)[0]
+        return self._batches(batch, len(discs), part.astype(np.int64), pose)[0]
 
     def _put(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -132,8 +140,9 @@ class BatchedKernels:
         """Run `work` on as many rows at once as memory allows, given the `points` that one row takes."""
         rows = max(self.points // max(points, 1), 1)
         batches = zip(*(self._put(array).split(rows) for array in arrays), strict=True)
-        results = zip(*(work(*batch) for batch in batches), strict=True)
-        return tuple(torch.cat(column).cpu().numpy() for column in results)
+        with self._turn_taking:
+            results = zip(*(work(*batch) for batch in batches), strict=True)
+            return tuple(torch.cat(column).cpu().numpy() for column in results)
 
     def _gains(self, part: Tensor, pose: Tensor, worth: Tensor, tolerance: float) -> Tensor:
         slack = (tolerance + SIZE_SLACK * self.parts.half[part, 0])[:, None]
@@ -153,9 +162,11 @@ class BatchedKernels:
         gains[alive] = (worth[hit.disc] * fit).mean(1) * self.parts.area[part[alive]]
         return gains
 
-    def _near(self, part: Tensor, pose: Tensor, mask: Tensor, reach: float) -> tuple[Tensor, ...]:
-        """Pose and disc of each pair within `reach` and the (C, N) mask, with the offset and the normal."""
-        points = self.field.discs[: mask.shape[1], POINT : POINT + 3]
+    def _near(
+        self, part: Tensor, pose: Tensor, discs: Tensor | slice, mask: Tensor, reach: float
+    ) -> tuple[Tensor, ...]:
+        """Row and column of each pair within `reach` and the (C, N) mask, with the offset and the normal."""
+        points = self.field.discs[discs, POINT : POINT + 3]
         local = (points - pose[:, None, :, 3]) @ pose[:, :, :3]
         index, disc = (mask & (local.abs() < self.parts.half[part, None] + reach).all(2)).nonzero().T
         found, offset, normal = self.parts.nearest(part[index], local[index, disc], reach)
@@ -179,7 +190,9 @@ class BatchedKernels:
         )
 
     def _pull_target(self, part: Tensor, pose: Tensor, scale: float, weight: Tensor) -> Tensor:
-        index, disc, offset, normal = self._near(part, pose, weight > 0, COVER_REACH * scale)
+        index, disc, offset, normal = self._near(
+            part, pose, slice(weight.shape[1]), weight > 0, COVER_REACH * scale
+        )
         distance = dot(offset, offset).sqrt()
         pull = weight[index, disc] * self.field.agreement(disc, normal) * _robust(distance, scale)
         direction = torch.where(distance[:, None] > TINY * scale, offset / distance[:, None], normal)
@@ -195,6 +208,8 @@ class BatchedKernels:
         damping = DAMPING * system.diagonal(dim1=1, dim2=2)[:, 3:].sum(1) + 1e-12
         matrix = system[..., :6] + damping[:, None, None] * torch.eye(6, device=self.device)
         step = -torch.linalg.solve_ex(matrix, system[..., 6:]).result[..., 0]
-        quaternion = torch.column_stack([step[:, :3] / (2 * size[:, None]), torch.ones_like(size)])
-        rotation = roma.unitquat_to_rotmat(roma.quat_normalize(quaternion)) @ pose[:, :, :3]
+        # The rotation of the quaternion (1, v), on each column. Importing roma would take over a second.
+        v, columns = (step[:, :3] / (2 * size[:, None]))[..., None], pose[:, :, :3]
+        once = torch.linalg.cross(v, columns, dim=1)
+        rotation = columns + 2 * (once + torch.linalg.cross(v, once, dim=1)) / (1 + v.mT @ v)
         return torch.cat([rotation, pose[:, :, 3:] + step[:, 3:, None]], 2)

@@ -1,7 +1,9 @@
 """Nearest-surface look-ups for many points at once in torch, from which the batched kernels are built."""
 
+import weakref
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,6 +21,17 @@ from part_core.kernels.interface import (
     Field,
     Parts,
 )
+
+_RESIDENT: dict[tuple[int, str], Tensor] = {}
+
+
+def resident(array: np.ndarray, device: str) -> Tensor:
+    """A copy that stays on the device while the array lives, so that a library's tables cross once."""
+    key = id(array), device
+    if key not in _RESIDENT:
+        _RESIDENT[key] = torch.tensor(array, device=device)
+        weakref.finalize(array, _RESIDENT.pop, key, None)
+    return _RESIDENT[key]
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
@@ -76,7 +89,7 @@ class DeviceParts:
     """Parts on a device."""
 
     def __init__(self, parts: Parts, device: str) -> None:
-        tensors = (torch.as_tensor(array, device=device) for array in parts)
+        tensors = (resident(array, device) for array in parts)
         self.samples, self.normals, self.area, self.half, *trees = tensors
         self.triangles, self.first_triangle, self.boxes, self.first_box = trees
         self.depth = int((parts.first_box[1:] - parts.first_box[:-1]).max()).bit_length() - 2

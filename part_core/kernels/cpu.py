@@ -86,9 +86,13 @@ class CpuKernels:
         in_slices(_probe, len(part), self.field, self.parts, part, pose, disc, values)
         return disc, *values
 
-    def cover(self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float) -> np.ndarray:
+    def cover(
+        self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float
+    ) -> np.ndarray:
         out = np.empty((len(part), len(discs)), np.float32)
-        in_slices(_cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), discs, out)
+        in_slices(
+            _cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), discs, out
+        )
         return out
 
 
@@ -262,7 +266,9 @@ def _gather(
         if masks.label[index] >= 0:
             count += masks.label[index] == masks.owner[disc]
         else:
-            count += near_box(parts, part, turn_back(pose, sub(load(field.discs, disc, POINT), pose[3])), reach)
+            count += near_box(
+                parts, part, turn_back(pose, sub(load(field.discs, disc, POINT), pose[3])), reach
+            )
     return count
 
 

@@ -90,7 +90,9 @@ class Kernels(Protocol):
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
         """For part samples: nearest disc, its distance, agreement of normals, emptiness; (C, probes)."""
 
-    def cover(self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float) -> np.ndarray:
+    def cover(
+        self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float
+    ) -> np.ndarray:
         """(C, D) distances from the (D,) numbered discs to each posed part, at most `reach`.
 
         Normals that disagree add up to `twist`.

@@ -24,7 +24,9 @@ class Frame(NamedTuple):
         rotation = _about_z(_heading(upright[:HEADING_POINTS, :2]))
         turned = upright @ rotation.T
         centre = (turned.min(0) + turned.max(0)) / 2
-        return cls(poses.join(rotation @ stand, -centre), float(np.linalg.norm(turned - centre, axis=1).max()))
+        return cls(
+            poses.join(rotation @ stand, -centre), float(np.linalg.norm(turned - centre, axis=1).max())
+        )
 
     def turned(self, quarter_turns: int) -> "Frame":
         return Frame(_about_z(quarter_turns * np.pi / 2) @ self.pose, self.radius)

@@ -34,8 +34,8 @@ def wholes(scene: Scene, explanation: Explanation) -> Candidates:
     """One part for each of the largest pieces of what is poorly explained, and one for them all."""
     pieces = sorted(regions.mosaics(scene.surface, explanation), key=len, reverse=True)[:PIECES]
     owner = np.full(scene.surface.count, -1)
-    for label, piece in enumerate(pieces):
-        owner[piece] = label
+    for number, piece in enumerate(pieces):
+        owner[piece] = number
     found = [Candidates.none()]
     for owners in (owner, np.minimum(owner, 0))[: len(pieces)]:
         if masks := Masks.of(scene, owners):

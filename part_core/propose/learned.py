@@ -45,7 +45,9 @@ class Proposer:
         return cls(network, Frame.square(surface.field.discs[:POINTS, :3], surface.up))
 
     def whole(self, surface: Surface, quarter_turns: int = 0) -> Prediction:
-        return self.network.predict(surface.field.discs[:, :3], surface.count, self.frame.turned(quarter_turns))
+        return self.network.predict(
+            surface.field.discs[:, :3], surface.count, self.frame.turned(quarter_turns)
+        )
 
     def widely(self, scene: Scene, explanation: Explanation, look: int) -> Candidates:
         """A look at the whole, or in turn at the place of a doubtful part."""
@@ -80,12 +82,12 @@ def _place(scene: Scene, prediction: Prediction, owner: np.ndarray, explanation:
     ranked = np.argsort(-prediction.retrieval[masks.label, :-1], axis=1, kind="stable")[:, :BOX_PARTS]
     top = ranked[:, :HEAD_PARTS]
     query = np.repeat(masks.label, top.shape[1])
-    found, labels = zip(
+    sources = [
         (Candidates.of(top.ravel(), prediction.pose[query], "learned"), query),
         masks.filled(scene, ranked, "learned"),
         _screened(scene, masks, ranked, explanation),
-        strict=True,
-    )
+    ]
+    found, labels = zip(*sources, strict=True)
     label = np.concatenate(labels)
     fitted = fast.fit_each_to_mask(scene, Candidates.join(found), label, owner)
     return fitted[screening.promising(scene, fitted, label, explanation, KEPT)]
@@ -106,7 +108,10 @@ def _screened(
     """Each mask's parts under the 24 turns, box corner on box corner and centroid on centroid; and labels."""
     worth, rough, owners = explanation.worth[scene.surface.proxy], [], []
     frames = poses.join(masks.boxes.pose[..., :3], masks.moments.pose[..., 3])
-    for anchors, at in (sites.box_corners(scene, masks.boxes, ranked), sites.centroids(scene, frames, ranked)):
+    for anchors, at in (
+        sites.box_corners(scene, masks.boxes, ranked),
+        sites.centroids(scene, frames, ranked),
+    ):
         found, site = screening.matches(scene, anchors, at, worth, KEEP, "learned")
         rough.append(found)
         owners.append(site * len(ranked) // len(at.pose))

@@ -27,14 +27,18 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
     elsewhere = Candidates.join([_twins(scene, _images(scene, chosen)), _repeats(scene, explanation)])
     found = Candidates.join([here, fast.fit(scene, elsewhere)])
     group = screening.groups(scene, found.part, found.pose[:, :, 3])
-    return fast.fit(scene, found[screening.promising(scene, found, group, explanation, KEPT)], fast.POLISH_SCALES)
+    return fast.fit(
+        scene, found[screening.promising(scene, found, group, explanation, KEPT)], fast.POLISH_SCALES
+    )
 
 
 def _twins(scene: Scene, places: Candidates) -> Candidates:
     half = scene.library.table.half
     unlikeness = variants.unlikeness(scene, half[places.part], half)
     unlikeness[np.arange(len(places)), places.part] = -1
-    return variants.in_same_box(scene, places, unlikeness.argsort(1, kind="stable")[:, :TWINS], "geometric")[0]
+    return variants.in_same_box(scene, places, unlikeness.argsort(1, kind="stable")[:, :TWINS], "geometric")[
+        0
+    ]
 
 
 def _spun(scene: Scene, chosen: Candidates) -> Candidates:
@@ -62,4 +66,6 @@ def _repeats(scene: Scene, explanation: Explanation) -> Candidates:
     first = np.sort(np.unique(pool.part, return_index=True)[1])
     known = pool[np.r_[: explanation.size, first[first >= explanation.size][:HOPEFULS]]]
     sources = [(sites.shifts(scene, aim, known), 3), (sites.creases(scene, aim, np.unique(known.part)), 2)]
+    if scene.stock.use_all and len(owed := np.flatnonzero(scene.stock.less(explanation.chosen.part).counts)):
+        sources.append((sites.creases(scene, aim, owed), 3))
     return screening.screened(scene, sources, explanation, REPEATS)[0]

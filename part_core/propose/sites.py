@@ -34,7 +34,9 @@ def shifts(scene: Scene, aim: np.ndarray, placed: Candidates) -> tuple[Anchors, 
     """Each placed part, as it is turned, with each of its samples on a point. Needs no normals."""
     points = scene.surface.points[scene.rng.choice(len(aim), scene.effort.scaled(REPEAT_SITES), p=aim)]
     rotation = placed.pose[..., :3]
-    shift = -(scene.library.table.samples[placed.part, :SHIFT_SAMPLES] @ rotation.swapaxes(1, 2)).swapaxes(0, 1)
+    shift = -(scene.library.table.samples[placed.part, :SHIFT_SAMPLES] @ rotation.swapaxes(1, 2)).swapaxes(
+        0, 1
+    )
     pose = join(np.broadcast_to(rotation, (*shift.shape, 3)), shift).reshape(-1, 3, 4)
     at, start = join(np.tile(TURNS[0], (len(points), 1, 1)), points), np.zeros(len(points), np.int64)
     anchors = Anchors(np.tile(placed.part, SHIFT_SAMPLES), np.ascontiguousarray(pose))
@@ -88,14 +90,18 @@ def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[A
         [[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions]
     )
     boxes = oriented_boxes([surface.points[region] for region in regions], hints, BOX_POINTS)
-    excess = np.log(scene.library.table.half + surface.tolerance) - np.log(boxes.half[:, None] + surface.tolerance)
+    excess = np.log(scene.library.table.half + surface.tolerance) - np.log(
+        boxes.half[:, None] + surface.tolerance
+    )
     unlikeness = np.maximum(excess, -TOO_SMALL * excess) @ SIDE_WEIGHTS
     return box_corners(scene, boxes, unlikeness.argsort(1, kind="stable")[:, :CORNER_PARTS])
 
 
 def box_corners(scene: Scene, boxes: Boxes, part: np.ndarray) -> tuple[Anchors, Sites]:
     """The 8 corners of each of B boxes, against all corners of its (B, K) parts."""
-    own = Boxes(np.tile(np.eye(3, 4, dtype=np.float32), (part.size, 1, 1)), scene.library.table.half[part.ravel()])
+    own = Boxes(
+        np.tile(np.eye(3, 4, dtype=np.float32), (part.size, 1, 1)), scene.library.table.half[part.ravel()]
+    )
     return _each_its_own(part, own.corner_frames(), boxes.corner_frames()[:, ONE_A_CORNER])
 
 
@@ -110,7 +116,9 @@ def _each_its_own(part: np.ndarray, frames: np.ndarray, at: np.ndarray) -> tuple
     run = part.shape[1] * len(TURNS)
     start = run * np.repeat(np.arange(len(at)), at.shape[1])
     return (
-        Anchors(np.repeat(part, len(TURNS)).astype(np.int32), invert(frames.reshape(-1, 3, 4)).astype(np.float32)),
+        Anchors(
+            np.repeat(part, len(TURNS)).astype(np.int32), invert(frames.reshape(-1, 3, 4)).astype(np.float32)
+        ),
         Sites(at.reshape(-1, 3, 4).astype(np.float32), start, start + run),
     )
 

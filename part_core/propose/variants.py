@@ -16,7 +16,9 @@ def unlikeness(scene: Scene, half: np.ndarray, others: np.ndarray) -> np.ndarray
     return np.abs(np.log(others + blur) - np.log(half[:, None] + blur)) @ SIDE_WEIGHTS
 
 
-def in_same_box(scene: Scene, places: Candidates, ranked: np.ndarray, origin: str) -> tuple[Candidates, np.ndarray]:
+def in_same_box(
+    scene: Scene, places: Candidates, ranked: np.ndarray, origin: str
+) -> tuple[Candidates, np.ndarray]:
     """The paper's 24 starts, of each place's `ranked` parts, that fill its box; and whose they are.
 
     Screening is too coarse to tell a part from its mirror twin, or from itself end for end.

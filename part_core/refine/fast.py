@@ -5,19 +5,25 @@ does not hold them, and they would drag the part outwards. The segmentation is s
 as the nearest part, between runs of steps.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from part_core.candidates import Candidates
 from part_core.explanation import Explanation
+from part_core.geometry.poses import TURNS, join
 from part_core.kernels.interface import Masks
 from part_core.scene import Scene
+from part_core.selection import PERFECT
 
 # Each schedule gives the robust scale of every step, in tolerances.
 SNAP_SCALES, SNAP_PROBES = np.array([2.8, 1.8, 1.2, 0.8]), 32
 FIT_SCALES, FIT_PROBES, FIT_POINTS = np.array([1.6, 1.1, 0.7, 0.5, 0.3]), 32, 80
 POLISH_SCALES, POLISHED = np.array([0.5, 0.3, 0.15, 0.1, 0.05]), 16  # and how many runners-up get them
+FAR_SCALES = np.array([30, 20, 12, 8, 5])  # for a pose that only the network has seen
 MASK_SCALES = np.array([3, 2, 1.3, 0.8, 0.5, 0.3, 0.2, 0.1])
 JOINT_SCALES, JOINT_PROBES, JOINT_POINTS = np.array([3, 2, 1.4, 1, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05]), 128, 600
+ALTERNATIONS = 3  # of masks and poses
 
 
 def snap(scene: Scene, candidates: Candidates) -> Candidates:
@@ -30,9 +36,26 @@ def fit(scene: Scene, candidates: Candidates, scales: np.ndarray = FIT_SCALES) -
     return _run(scene, candidates, scales, FIT_PROBES, FIT_POINTS)
 
 
+def refine(scene: Scene, starts: Candidates, owner: np.ndarray) -> Candidates:
+    """The search's steps for given parts: each from the 24 turns to its own mask, then all together."""
+    label = np.repeat(np.arange(len(starts)), len(TURNS))
+    turned = starts[label]
+    turned = turned.posed(
+        join(turned.pose[..., :3] @ np.tile(TURNS, (len(starts), 1, 1)), turned.pose[..., 3])
+    )
+    near = _run(scene, turned, FAR_SCALES, FIT_PROBES, FIT_POINTS, label, owner)
+    judged = Explanation.judge(scene, fit_each_to_mask(scene, near, label, owner))
+    profit = (judged.quality * (owner == label[:, None])).mean(1) / PERFECT - judged.cost
+    chosen = judged.pool[np.arange(0, len(label), len(TURNS)) + profit.reshape(len(starts), -1).argmax(1)]
+    for _ in range(ALTERNATIONS):
+        chosen = fit_together(scene, replace(Explanation.judge(scene, chosen), size=len(chosen)))
+    return chosen
+
+
 def fit_together(scene: Scene, explanation: Explanation) -> Candidates:
     """The chosen candidates, each against the target points that it explains best."""
-    return fit_to_masks(scene, explanation.chosen, np.arange(explanation.size), explanation.owner)
+    chosen, label = explanation.chosen, np.arange(explanation.size)
+    return _run(scene, chosen, JOINT_SCALES, JOINT_PROBES, JOINT_POINTS, label, explanation.owner)
 
 
 def polish(scene: Scene, explanation: Explanation) -> Candidates:
@@ -41,15 +64,10 @@ def polish(scene: Scene, explanation: Explanation) -> Candidates:
     return _run(scene, explanation.pool[rows], POLISH_SCALES, JOINT_PROBES, JOINT_POINTS // 2)
 
 
-def fit_to_masks(scene: Scene, candidates: Candidates, label: np.ndarray, owner: np.ndarray) -> Candidates:
-    """Each candidate against the evidence points whose `owner` is its `label`."""
-    return _run(scene, candidates, JOINT_SCALES, JOINT_PROBES, JOINT_POINTS, label, owner)
-
-
 def fit_each_to_mask(
     scene: Scene, candidates: Candidates, label: np.ndarray, owner: np.ndarray
 ) -> Candidates:
-    """The same with fewer points, for hundreds of candidates."""
+    """Each candidate against the evidence points whose `owner` is its `label`."""
     return _run(scene, candidates, MASK_SCALES, FIT_PROBES, FIT_POINTS, label, owner)
 
 

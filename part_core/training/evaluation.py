@@ -10,9 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from part_core import pipeline, published
-from part_core.geometry import poses, triangles
-from part_core.geometry.compiled import compiled
-from part_core.geometry.vectors import dot, load, single
+from part_core.geometry import poses
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.network.frame import Frame
@@ -135,7 +133,7 @@ def _outcome(case: Case, network: Predictor, settings: Settings, by_pca: bool) -
     seconds = time.perf_counter() - began
     placed = [(int(p.part), poses.compose(p.matrix[:3], parts[int(p.part)].to_file)) for p in placements]
     if settings.optimiser != "none":  # the segmentation that the poses induce (section 3.3)
-        gaps = [_gaps(parts[i], pose, case.points) for i, pose in placed]
+        gaps = [parts[i].distances(pose, case.points) for i, pose in placed]
         labels = np.argmin(gaps, axis=0) if placed else np.full(POINTS, targets.STRAY)
     return Outcome(case, prediction, placed, labels, seconds)
 
@@ -151,18 +149,3 @@ def _by_axes(part: Part, mask: np.ndarray) -> np.ndarray:
         return poses.join(axes, points.mean(0))
 
     return poses.compose(frame(mask), poses.invert(frame(part.samples)))
-
-
-def _gaps(part: Part, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return _squared_gaps(
-        part.triangles, part.boxes, poses.apply(poses.invert(pose), points).astype(np.float32)
-    )
-
-
-@compiled
-def _squared_gaps(packed: np.ndarray, boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
-    gaps = np.empty(len(points), np.float32)
-    for i in range(len(points)):
-        offset = triangles.nearest(packed, boxes, load(points, i, 0), single(1e6))[1]
-        gaps[i] = dot(offset, offset)
-    return gaps

@@ -6,10 +6,12 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from part_core import InputError, Settings, Shape, assemble, demo, kernels, pipeline
+from part_core.formats.axes import rotation_between
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.kernels.batched import BatchedKernels
 from part_core.network import weights
+from part_core.training.targets import sample
 
 KIT = {shape.name: shape for shape in demo.kit()}
 SAME = np.eye(4)
@@ -54,6 +56,33 @@ def test_a_point_cloud_is_rebuilt(joined, library):
     assert_is_the_chair(assemble(Shape("cloud", points), library))
 
 
+@pytest.mark.parametrize("up", ["z", "y"])
+def test_a_noisy_scan_from_above_is_rebuilt(joined, library, up):
+    rng, corners = np.random.default_rng(0), joined.triangles()
+    centre = (joined.vertices.min(0) + joined.vertices.max(0)) / 2
+    radius = np.linalg.norm(joined.vertices - centre, axis=1).max()
+    points = sample((corners - centre) / radius, np.zeros(len(corners), int), "scan", 10_000, rng)[0]
+    stand = rotation_between("z", up)
+    result = assemble(Shape("scan", apply(stand[:3], points * radius + centre), up=up), library)
+    assert_is_the_chair(result, np.linalg.inv(stand), tolerance=0.04 * radius)
+
+
+def test_more_effort_takes_more_rounds(chair, library):
+    rounds = []
+    for effort in ("fast", "thorough"):
+        labels = []
+        result = assemble(chair, library, Settings(effort=effort), lambda label, _: labels.append(label))  # noqa: B023
+        rounds.append(labels.count("Searching for parts"))
+        assert result.coverage > 0.98
+    assert 0 < rounds[0] <= 2 < rounds[1]
+
+
+def test_the_order_in_which_proposers_finish_does_not_matter(chair, library, monkeypatch):
+    expected = assemble(chair, library).to_json()
+    monkeypatch.setattr(pipeline, "side_by_side", lambda steps: [step() for step in [*steps][::-1]][::-1])
+    assert assemble(chair, library).to_json() == expected
+
+
 def test_parts_may_be_point_clouds(chair):
     rng = np.random.default_rng(0)
     used = {p.part for p in demo.layout()}
@@ -85,7 +114,6 @@ def test_the_same_seed_gives_the_same_result(chair, library):
 
 def test_the_batched_kernels_rebuild_the_chair_too(chair, library, monkeypatch):
     monkeypatch.setattr(kernels, "bind", lambda field, parts, _: BatchedKernels(field, parts, "cpu"))
-    monkeypatch.setattr(pipeline, "ROUNDS", 3)
     assert_is_the_chair(assemble(chair, library))
 
 

@@ -11,7 +11,11 @@ def problem(spans, cost, parts=None, part_price=0.0, stock=99):
         row[start:stop] = level
     parts = np.arange(len(spans)) if parts is None else np.array(parts)
     return Problem(
-        quality, np.full(len(spans), cost * PERFECT), parts, part_price * PERFECT, np.full(len(spans), stock)
+        quality,
+        np.full(len(spans), cost * PERFECT, float),
+        parts,
+        float(part_price * PERFECT),
+        np.full(len(spans), stock),
     )
 
 

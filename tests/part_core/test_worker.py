@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from part_core import protocol, worker
+from part_core import demo, protocol, worker
 from part_core.progress import silent
 from part_core.settings import Settings
 from part_core.shape import Shape
@@ -96,6 +96,38 @@ def test_the_index_is_kept_until_the_library_changes():
     larger = runner.index([replace(WEDGE, vertices=2 * WEDGE.vertices)], silent)
     assert larger.shapes[0].vertices.max() == 6
     assert runner.index([replace(larger.shapes[0], name="renamed")], silent).shapes[0].name == "renamed"
+
+
+SECOND_PRESS = """
+import sys
+from pathlib import Path
+from numba.core.caching import Cache
+from part_core import cache, library, worker
+from part_core.network import weights
+
+def press(folder):
+    runner.run(Path(folder), lambda *_: None)
+    return set(sys.modules)
+
+runner = worker.Runner()
+modules = press(sys.argv[1])
+# Any call of these now fails: kernels, the index and its tables, and the weights.
+Cache.load_overload = cache.cached = library.pair_frames = weights.Weights.read = None
+assert press(sys.argv[2]) == modules
+"""
+
+
+@pytest.mark.parametrize("is_stocked", [False, True])
+def test_a_second_press_imports_compiles_and_indexes_nothing(chair, tmp_path, is_stocked):
+    stock = {placement.part: 9 for placement in demo.layout()} if is_stocked else None
+    folders = [tmp_path / "first", tmp_path / "second"]
+    for seed, folder in enumerate(folders):
+        target = replace(chair, vertices=chair.vertices + seed)
+        protocol.write_job(
+            folder, protocol.Job((target,), tuple(demo.kit()), Settings(inventory=stock, seed=seed))
+        )
+    subprocess.run([sys.executable, "-c", SECOND_PRESS, *folders], check=True, timeout=PATIENCE)
+    assert protocol.read_result(folders[1], 0).coverage > 0.99
 
 
 def test_replay_runs_a_job_folder_from_the_command_line(tmp_path):

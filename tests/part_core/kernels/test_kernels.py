@@ -1,13 +1,17 @@
 """The compiled kernels against the batched ones, and both against plain geometry."""
 
+import weakref
+
 import numpy as np
 import pytest
 import torch
 import trimesh
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.kernels import batched, devices
+from part_core.kernels.batched_lookup import resident
 from part_core.kernels.interface import Masks
 from part_core.propose import sites
 
@@ -44,7 +48,9 @@ def test_probe_is_equal(scene, other, nudged):
 
 @pytest.mark.parametrize("twist", [0, 0.005])
 def test_cover_is_equal(scene, other, nudged, twist):
-    ours, theirs = (k.cover(nudged.part, nudged.pose, 2000, 0.03, twist) for k in (scene.kernels, other))
+    ours, theirs = (
+        k.cover(nudged.part, nudged.pose, np.arange(0, 4000, 2), 0.03, twist) for k in (scene.kernels, other)
+    )
     near = ours < 0.03
     assert near.sum() > 2000
     # Beside an edge two triangles are equally near, and their normals differ.
@@ -54,7 +60,7 @@ def test_cover_is_equal(scene, other, nudged, twist):
 
 @pytest.mark.parametrize("count", [0, 3000])
 def test_fit_is_equal(scene, other, truth, nudged, count):
-    owner = scene.kernels.cover(truth.part, truth.pose, 3000, 0.03, 0).argmin(0).astype(np.int32)
+    owner = scene.kernels.cover(truth.part, truth.pose, np.arange(3000), 0.03, 0).argmin(0).astype(np.int32)
     label = np.where(np.arange(len(truth)) % 2, np.arange(len(truth)), -1).astype(np.int32)
     masks = Masks(np.full(len(truth), count), label, owner)
     scales = np.array([2, 1, 0.5, 0.3]) * scene.surface.tolerance
@@ -73,13 +79,13 @@ def test_nothing_in_gives_nothing_out(scene, other, truth):
     none = truth[np.zeros(0, int)]
     masks = Masks(np.zeros(0, np.int64), none.part, np.zeros(10, np.int32))
     for kernels in (scene.kernels, other):
-        assert kernels.cover(none.part, none.pose, 10, 1, 0).shape == (0, 10)
+        assert kernels.cover(none.part, none.pose, np.arange(10), 1, 0).shape == (0, 10)
         assert kernels.probe(none.part, none.pose, 8)[1].shape == (0, 8)
         assert kernels.fit(none.part, none.pose, np.ones(1), 8, masks).shape == (0, 3, 4)
 
 
 def test_cover_is_the_distance_to_the_mesh(scene, nudged):
-    distances = scene.kernels.cover(nudged.part, nudged.pose, 60, 10, 0)
+    distances = scene.kernels.cover(nudged.part, nudged.pose, np.arange(60), 10, 0)
     for row, part, pose in zip(distances, nudged.part, nudged.pose, strict=True):
         to_target = poses.compose(pose.astype(float), poses.invert(scene.library.parts[part].to_file))
         corners = poses.apply(to_target, scene.library.shapes[part].triangles())
@@ -90,6 +96,43 @@ def test_cover_is_the_distance_to_the_mesh(scene, nudged):
             assert distance == pytest.approx(
                 np.nanmin(np.linalg.norm(closest / 1000 - point, axis=1)), abs=2e-5
             )
+
+
+class Waits(TorchDispatchMode):
+    """Counts the operations after which the host must wait for a device."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        by_mask = "index" in str(operation) and any(
+            getattr(index, "dtype", None) == torch.bool
+            for arg in args
+            if isinstance(arg, list)
+            for index in arg
+        )
+        self.count += by_mask or any(name in str(operation) for name in ("nonzero", "local_scalar", "unique"))
+        return operation(*args, **kwargs or {})
+
+
+def test_the_batched_kernels_wait_no_more_for_more_candidates(scene, nudged):
+    kernels, counts = batched.BatchedKernels(scene.surface.field, scene.library.table, "cpu"), []
+    for copies in (1, 8):
+        some = nudged[np.tile(np.arange(len(nudged)), copies)]
+        masks = Masks(np.full(len(some), 300), np.full(len(some), -1, np.int32), np.zeros(300, np.int32))
+        with Waits() as waits:
+            kernels.fit(some.part, some.pose, np.array([0.01]), 8, masks)
+            kernels.probe(some.part, some.pose, 8)
+            kernels.cover(some.part, some.pose, np.arange(300), 0.03, 0)
+        counts.append(waits.count)
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_table_stays_on_the_device_while_it_lives():
+    table = np.arange(5.0)
+    copy = weakref.ref(resident(table, "cpu"))
+    assert resident(table, "cpu") is copy()
+    del table
+    assert copy() is None
 
 
 def test_auto_is_cuda_only_where_it_works():

@@ -7,7 +7,7 @@ import torch
 
 from part_core.network.architecture import SMALL
 from part_core.network.curves import CURVES, codes
-from part_core.network.frame import square_frame
+from part_core.network.frame import Frame
 from part_core.network.grids import Grids
 from part_core.network.links import Links
 
@@ -67,6 +67,6 @@ def test_a_box_at_any_heading_is_seen_upright_and_square(up):
     given = np.column_stack(
         [turn.real, turn.imag, points[:, 2]] if up == "z" else [turn.real, points[:, 2], -turn.imag]
     )
-    frame, radius = square_frame(given + 7, up)
+    frame, radius = Frame.square(given + 7, up)
     np.testing.assert_allclose((given + 7) @ frame[:, :3].T + frame[:, 3], points, atol=0.03)
     assert radius == pytest.approx(14**0.5, rel=0.02)

@@ -8,9 +8,10 @@ from part_core.errors import InputError
 from part_core.network import weights
 from part_core.network.architecture import SMALL
 from part_core.network.decoder import Layer, Target, segment
+from part_core.network.frame import Frame
 from part_core.network.heads import Heads
 from part_core.network.inference import Predictor, part_feature
-from part_core.network.inputs import Clouds, part_grids, part_sizes
+from part_core.network.inputs import Clouds, part_grids, part_lengths, part_sizes
 from part_core.network.model import Network
 from part_core.network.rotation import quaternion_of
 
@@ -27,13 +28,13 @@ def network():
 
 def predictor(network, parts):
     features = np.stack([part_feature(network, part.samples, part.half) for part in parts])
-    return Predictor(
-        network, features, np.stack([p.samples for p in parts]), np.stack([p.half for p in parts])
-    )
+    samples, half = np.stack([p.samples for p in parts]), np.stack([p.half for p in parts])
+    return Predictor(network, features, part_lengths(samples, half))
 
 
 def predict(network, parts, scene):
-    return predictor(network, parts).predict(scene.surface.field.discs[:, :3], 1000, "z")
+    points = scene.surface.field.discs[:, :3]
+    return predictor(network, parts).predict(points, 1000, Frame.square(points, "z"))
 
 
 def test_eq_1_attends_to_queries_then_parts_then_the_target():
@@ -122,8 +123,10 @@ def test_batching_changes_nothing(network, library, scene):
 @pytest.mark.parametrize("size", [1, 1000])
 def test_any_library_size_works(network, library, scene, size, device):
     one = predictor(weights.Weights.read(weights.SHIPPED).network.to(device), library.parts[:1])
-    many = Predictor(one.network, *(array.repeat(size, 0) for array in (one.features, one.samples, one.half)))
-    prediction = many.predict(scene.surface.field.discs[:, :3], 10_000, "z")
+    many = Predictor(one.network, *(array.repeat(size, 0) for array in (one.features, one.sizes)))
+    prediction = many.predict(
+        scene.surface.field.discs[:, :3], 10_000, Frame.square(scene.surface.points, "z")
+    )
     assert prediction.retrieval.shape == (SMALL.queries, size + 1)
     np.testing.assert_allclose(np.exp(prediction.segmentation).sum(0), np.ones(10_000), atol=1e-4)
 

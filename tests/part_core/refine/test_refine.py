@@ -5,6 +5,7 @@ import pytest
 import torch
 from scipy.spatial import cKDTree
 
+from part_core.candidates import Candidates
 from part_core.explanation import Explanation
 from part_core.geometry import poses
 from part_core.refine import fast, paper
@@ -35,6 +36,17 @@ def test_the_fast_solver_brings_nudged_parts_home(scene, truth, nudged):
     assert np.median(errors(scene, nudged, truth)) > 0.01
     assert np.median(errors(scene, found, truth)) < 0.001
     assert errors(scene, found, truth).max() < 0.01
+
+
+def test_the_fast_solver_brings_home_parts_that_are_turned_and_far_off(scene, truth):
+    rng = np.random.default_rng(0)
+    turn = poses.nearest_rotation(np.eye(3) + rng.normal(0, 0.15, (len(truth), 3, 3)))
+    rotation = turn @ truth.pose[..., :3] @ rng.choice(poses.TURNS, len(truth))
+    shift = truth.pose[..., 3] + rng.normal(0, 0.04 * scene.surface.radius, (len(truth), 3))
+    owner = replace(Explanation.judge(scene, truth), size=len(truth)).owner
+    found = fast.refine(scene, Candidates.of(truth.part, poses.join(rotation, shift), "truth"), owner)
+    assert np.median(errors(scene, found, truth)) < 0.002
+    assert errors(scene, found, truth).max() < 0.04
 
 
 def test_buried_faces_do_not_drag_true_poses_away(scene, truth):

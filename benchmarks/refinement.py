@@ -1,0 +1,40 @@
+"""Both solvers of Eq. 10 from the same starts: the network's poses and masks for the true parts."""
+
+import time
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.scoring import Placed, found_parts
+from part_core import kernels, published, report
+from part_core.assembly import Assembly
+from part_core.geometry.threads import one_blas_thread
+from part_core.kernels import devices
+from part_core.library import Library
+from part_core.progress import silent
+from part_core.propose import learned
+from part_core.scene import Scene
+from part_core.settings import Settings
+from part_core.shape import Shape
+from part_core.stock import stocked
+from part_core.surface import Surface
+from part_core.training.truth import Truth
+
+
+@one_blas_thread()
+def refined(truth: Truth, target: Shape, optimiser: str, settings: Settings) -> tuple[Placed, float]:
+    """The parts, and the seconds that the solver took."""
+    kit = {str(number): replace(part, name=str(number)) for number, part in enumerate(truth.parts)}
+    settings = replace(settings, inventory=Counter(map(str, truth.part)), use_all=True)
+    library, stock = stocked(Library.index(list(kit.values())), settings)
+    rng, device = np.random.default_rng(settings.seed), devices.resolve(settings.device)
+    surface = Surface.sample(target, settings.tolerance, rng)
+    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, stock)
+    network = learned.Proposer.of(learned.predictor(library, settings.weights, device, silent), surface)
+    prediction = network.whole(surface)
+    began = time.perf_counter()
+    chosen = published.assemble(scene, prediction, optimiser, device, silent)
+    seconds = time.perf_counter() - began
+    placements = report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
+    return found_parts(Assembly(tuple(placements), report.coverage(scene, chosen)), kit), seconds

@@ -1,0 +1,68 @@
+"""The right part in the right place, by geometry alone. Lengths are in radii of the target."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from part_core.assembly import Assembly
+from part_core.geometry import poses
+from part_core.geometry.sampling import sample_triangles
+from part_core.part import Part
+from part_core.shape import Shape
+from part_core.training.truth import Truth
+
+TOLERANCE, SHARE = (
+    0.02,
+    0.95,
+)  # two parts are one if this share of each lies within the tolerance of the other
+LEAST_SEEN = 0.003  # a true part with less of the target's surface is optional
+PART_POINTS, TARGET_POINTS = 400, 4000
+
+Placed = Sequence[tuple[Shape, np.ndarray]]  # parts and their (3, 4) poses
+
+
+class Verdict(NamedTuple):
+    f1: float  # percent
+    missed: np.ndarray  # for each true instance
+    wrong: np.ndarray  # for each placement
+
+
+def true_parts(truth: Truth) -> Placed:
+    return [(truth.parts[part], pose) for part, pose in zip(truth.part, truth.pose, strict=True)]
+
+
+def found_parts(assembly: Assembly, kit: Mapping[str, Shape]) -> Placed:
+    return [(kit[placement.part], placement.matrix[:3]) for placement in assembly.placements]
+
+
+def judge(true: Placed, found: Placed, target: Shape) -> Verdict:
+    parts = {shape: Part.analyse(shape) for shape in {shape for shape, _ in (*true, *found)}}
+
+    def gaps(shape: Shape, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return parts[shape].distances(poses.compose(pose, parts[shape].to_file), points)
+
+    def lies_on(placed: Placed, others: Placed) -> np.ndarray:
+        clouds = [poses.apply(pose, _points(shape, PART_POINTS)) for shape, pose in placed]
+        near = [[(gaps(*other, cloud) < TOLERANCE).mean() >= SHARE for other in others] for cloud in clouds]
+        return np.array(near, bool).reshape(len(placed), len(others))
+
+    seen = _points(target, TARGET_POINTS)
+    distances = np.array([gaps(*each, seen) for each in true])
+    owned = np.bincount(distances.argmin(0)[distances.min(0) < TOLERANCE], minlength=len(true))
+    required, same = owned >= LEAST_SEEN * len(seen), lies_on(true, found) & lies_on(found, true).T
+    rows, columns = linear_sum_assignment(same * (1.0 + required[:, None]), maximize=True)
+    hit = same[rows, columns]
+    missed, wrong = (
+        required & ~np.isin(range(len(true)), rows[hit]),
+        ~np.isin(range(len(found)), columns[hit]),
+    )
+    recall, precision = 1 - missed.sum() / required.sum(), hit.sum() / max(len(found), 1)
+    return Verdict(float(200 * recall * precision / max(recall + precision, 1e-9)), missed, wrong)
+
+
+def _points(shape: Shape, count: int) -> np.ndarray:
+    if shape.is_cloud:
+        return shape.vertices[:count]
+    return sample_triangles(shape.triangles(), count, np.random.default_rng(0))[0]

@@ -1,0 +1,57 @@
+"""The benchmarks run and judge rightly. Nothing here depends on how long anything takes."""
+
+import re
+import shlex
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from benchmarks import cases, scoring
+from benchmarks.__main__ import app
+from part_core import demo
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0
+    return result.stdout
+
+
+def test_a_moved_a_missing_and_a_doubled_part_each_count():
+    kit = {shape.name: shape for shape in demo.kit()}
+    true, chair = [(kit[p.part], p.matrix[:3]) for p in demo.layout()], demo.chair()
+    count, moved = len(true), (true[0][0], true[0][1] + [0, 0, 0, 0.05])
+    assert scoring.judge(true, true[::-1], chair).f1 == 100
+    assert scoring.judge(true, [], chair).f1 == 0
+    assert scoring.judge(true, [moved, *true[1:]], chair).f1 == pytest.approx(100 * (count - 1) / count)
+    assert scoring.judge(true, true[1:], chair).f1 == pytest.approx(200 * (count - 1) / (2 * count - 1))
+    assert scoring.judge(true, [true[0], *true], chair).f1 == pytest.approx(200 * count / (2 * count + 1))
+
+
+def test_a_skin_lies_on_its_parts():
+    (truth,) = cases.Suite.of("", 1, 100, 0).truths
+    skin, true = cases.target(truth, "skin", 0), scoring.true_parts(truth)
+    assert scoring.judge(true, true, skin).f1 == 100
+    assert np.linalg.norm(skin.vertices, axis=1).max() == pytest.approx(1, abs=0.02)
+
+
+def test_libraries_are_measured_and_plotted(tmp_path):
+    printed = run(
+        "libraries", "--sizes", "20,30", "--shapes", 1, "--effort", "fast", "--plot", tmp_path / "p.png"
+    )
+    assert re.findall(r"(\d+) parts, 1 targets: F1 [1-9]", printed) == ["20", "30"]
+    assert Image.open(tmp_path / "p.png").width > 500
+
+
+def test_a_peer_gets_the_same_files(tmp_path):
+    peer = "import pathlib, sys; pathlib.Path(sys.argv[1]).write_text(' '.join(sys.argv[2:]))"
+    run("race", shlex.join([sys.executable, "-c", peer, str(tmp_path / "seen")]), "--shapes", 1)
+    assert re.fullmatch(r"assemble .*00000.ply --library .*library --out .*", (tmp_path / "seen").read_text())
+
+
+def test_the_gallery_shows_every_form(tmp_path):
+    assert len(run("gallery", tmp_path / "g.png", "--shapes", 1, "--effort", "fast").splitlines()) == 3
+    assert len(Image.open(tmp_path / "g.png").getcolors(2**24)) > 100

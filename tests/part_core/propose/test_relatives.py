@@ -1,0 +1,105 @@
+"""Repeats, mirrors, twins and wholes: each finds a true part from an explanation that lacks it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from part_core import Settings, Shape, assemble, demo, kernels
+from part_core.candidates import Candidates
+from part_core.explanation import Explanation
+from part_core.geometry import poses
+from part_core.geometry.sampling import sample_triangles
+from part_core.library import Library
+from part_core.propose import geometric, relatives
+from part_core.scene import Scene
+from part_core.stock import Stock
+from part_core.surface import Surface
+
+# Three arms of unequal length at right angles: no turn makes it its mirror image.
+HAND = [([0, 0, 0], [0.8, 0.1, 0.1]), ([0, 0.1, 0], [0.1, 0.5, 0.1]), ([0.7, 0, 0.1], [0.8, 0.1, 0.3])]
+
+
+def solid(name, boxes, mirror=1):
+    mesh = trimesh.util.concatenate([trimesh.creation.box(bounds=box) for box in boxes])
+    return Shape(name, mesh.vertices * [1, mirror, 1], mesh.faces)
+
+
+def cloud(placed):
+    corners = np.concatenate([shape.triangles() + shift for shape, shift in placed])
+    return Shape("cloud", sample_triangles(corners, 10_000, np.random.default_rng(0))[0])
+
+
+def scene_of(target, kit):
+    rng, library = np.random.default_rng(0), Library.index(kit)
+    surface = Surface.sample(target, 0, rng)
+    bound = kernels.bind(surface.field, library.table, "cpu")
+    return Scene(surface, library, bound, rng, Stock.unlimited(library))
+
+
+def at(scene, part, shift):
+    pose = scene.library.parts[part].to_file.copy()
+    pose[:, 3] += shift - scene.surface.centre
+    return Candidates.of(np.array([part]), pose[None], "truth")
+
+
+def holding(scene, chosen):
+    return replace(Explanation.judge(scene, chosen), size=len(chosen))
+
+
+def gap(scene, found, true):
+    """In radii, of the nearest of `found` that is the same part as the one `true` candidate."""
+    part = scene.library.parts[true.part[0]]
+    points = poses.apply(true.pose[0], part.samples)
+    gaps = [part.distances(pose, points).max() for pose in found.pose[found.part == true.part[0]]]
+    return min(gaps, default=np.inf) / scene.surface.radius
+
+
+def test_a_mirrored_place_gets_the_other_hand():
+    kit = [solid("left", HAND), solid("right", HAND, -1)]
+    shifts = np.array([[0, 0.2, 0], [0, -0.2, 0]])
+    scene = scene_of(cloud(zip(kit, shifts, strict=True)), kit)
+    found = relatives.propose(scene, holding(scene, at(scene, 0, shifts[0])))
+    assert gap(scene, found, at(scene, 1, shifts[1])) < 0.005
+
+
+def test_a_twin_with_the_same_box_is_offered_in_place():
+    kit = [solid("left", HAND), solid("right", HAND, -1)]
+    scene = scene_of(cloud([(kit[0], np.zeros(3))]), kit)
+    true = at(scene, 0, np.zeros(3))
+    found = relatives.propose(scene, holding(scene, replace(true, part=np.array([1], np.int32))))
+    assert gap(scene, found, true) < 0.005
+
+
+def test_a_part_is_repeated_where_there_is_no_symmetry():
+    kit, shifts = [solid("left", HAND)], np.array([[0, 0, 0], [0.3, 0.7, 0.2], [1.1, 0.1, 0.5]])
+    scene = scene_of(cloud((kit[0], shift) for shift in shifts), kit)
+    found = relatives.propose(scene, holding(scene, at(scene, 0, shifts[0])))
+    assert len(scene.surface.mirrors) == 0
+    assert max(gap(scene, found, at(scene, 0, shift)) for shift in shifts[1:]) < 0.005
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_chairs_mirror_is_found_at_any_heading(chair, seed):
+    rng = np.random.default_rng(seed)
+    turn = Rotation.from_rotvec([0, 0, rng.uniform(0, 6)]).as_matrix()
+    surface = Surface.sample(Shape("turned", chair.vertices @ turn.T, chair.faces), 0, rng)
+    expected = turn @ np.diag([-1, 1, 1]) @ turn.T
+    np.testing.assert_allclose(surface.mirrors[0][:, :3], expected, atol=0.02)
+
+
+def test_what_is_unexplained_is_tried_as_one_whole_part():
+    kit = [solid("left", HAND), solid("slab", [([0, 0, 0], [0.6, 0.6, 0.1])]), *demo.kit()]
+    shifts = np.array([[0, 0, 0.4], [0, 0, 0]])
+    scene = scene_of(cloud(zip(kit, shifts, strict=False)), kit)
+    found = geometric.wholes(scene, holding(scene, at(scene, 1, shifts[1])))
+    assert gap(scene, found, at(scene, 0, shifts[0])) < 0.005
+
+
+def test_slats_are_not_taken_for_the_panel_that_would_cover_them():
+    slat, panel = (solid(n, [([0, 0, 0], [1, w, 0.02])]) for n, w in (("slat", 0.12), ("panel", 0.76)))
+    target = cloud((slat, np.array([0, 0.16 * k, 0])) for k in range(5))
+    result = assemble(target, [slat, panel, *demo.kit()], Settings())
+    assert [placement.part for placement in result.placements] == ["slat"] * 5
