@@ -56,7 +56,7 @@ def libraries(
         typer.echo(
             f"{count:,} parts, {len(targets)} targets: F1 {f1[-1]:.1f}, {run.seconds:.2f} s a target "
             f"({run.seconds / seconds[0]:.2f} times), {run.gigabytes:.2f} GB; "
-            f"first press {run.first_press:.2f} s, second {run.second_press:.2f} s, its search {run.search:.2f} s"
+            f"presses {run.first_press:.2f} s, then {run.second_press:.2f} s with {run.search:.2f} s of search"
         )
     if plot:
         pictures.plot(plot, counts, f1, seconds)

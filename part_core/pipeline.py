@@ -96,7 +96,9 @@ def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> 
             )
         proposers += [network.widely, network.closely]
     if settings.uses("geometric"):
-        proposers += map(_every_round, (geometric.propose, relatives.propose, geometric.wholes))
+        proposers += map(
+            _every_round, (geometric.propose, relatives.propose, geometric.wholes, geometric.trimmed)
+        )
     chosen = search(scene, proposers, progress).completed(scene)
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper

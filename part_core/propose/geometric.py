@@ -10,7 +10,8 @@ from part_core.refine import fast
 from part_core.scene import Scene
 
 REFINED, KEPT = 130, 45  # candidates a round
-PIECES = 5
+PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
+OVERHANG = 1.5  # tolerances at each end
 
 
 def propose(scene: Scene, explanation: Explanation) -> Candidates:
@@ -36,11 +37,27 @@ def wholes(scene: Scene, explanation: Explanation) -> Candidates:
     owner = np.full(scene.surface.count, -1)
     for number, piece in enumerate(pieces):
         owner[piece] = number
-    found = [Candidates.none()]
-    for owners in (owner, np.minimum(owner, 0))[: len(pieces)]:
-        if masks := Masks.of(scene, owners):
-            offered = np.tile(np.arange(len(scene.library.parts)), (len(masks.label), 1))
-            rough, label = masks.filled(scene, offered, "geometric")
-            fitted = fast.fit_each_to_mask(scene, rough, label, owners)
-            found.append(fitted[screening.promising(scene, fitted, label, explanation, 2 * len(masks.label))])
-    return Candidates.join(found)
+    partitions = (owner, np.minimum(owner, 0))[: len(pieces)]
+    return Candidates.join([Candidates.none(), *(_one_each(scene, each, explanation) for each in partitions)])
+
+
+def trimmed(scene: Scene, explanation: Explanation) -> Candidates:
+    """For chosen parts that reach far beyond the points that they explain, parts of those points' size."""
+    masks = Masks.of(scene, explanation.owner)
+    if not masks:
+        return Candidates.none()
+    half = scene.library.table.half[explanation.chosen.part[masks.label]]
+    overhang = (half - masks.boxes.half).max(1) / scene.surface.tolerance
+    worst = np.argsort(-overhang, kind="stable")[:PIECES]
+    is_tried = np.isin(explanation.owner, masks.label[worst[overhang[worst] > OVERHANG]])
+    return _one_each(scene, np.where(is_tried, explanation.owner, -1), explanation)
+
+
+def _one_each(scene: Scene, owner: np.ndarray, explanation: Explanation) -> Candidates:
+    masks = Masks.of(scene, owner)
+    if not masks:
+        return Candidates.none()
+    offered = np.tile(np.arange(len(scene.library.parts)), (len(masks.label), 1))
+    rough, label = masks.filled(scene, offered, "geometric")
+    fitted = fast.fit_each_to_mask(scene, rough, label, owner)
+    return fitted[screening.promising(scene, fitted, label, explanation, A_PIECE * len(masks.label))]
