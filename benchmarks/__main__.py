@@ -11,6 +11,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, cast, get_args
 
+import numpy as np
 import typer
 
 from benchmarks import cases, pictures, scoring, trial
@@ -20,14 +21,13 @@ from part_core import pipeline
 from part_core.assembly import Assembly
 from part_core.cli import with_settings
 from part_core.library import Library
+from part_core.refine import paper
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.training.metrics import Scores, score
 
 KIT = 100  # parts, where their number is not the question
-Data = Annotated[
-    str, typer.Option(help="A dataset, as for `part-core evaluate`. Without it, generated shapes")
-]
+Data = Annotated[str, typer.Option(help="A dataset, all splits of it. Without it, generated shapes")]
 Shapes = Annotated[int, typer.Option(min=1, help="Targets, at most")]
 Kind = Annotated[str, typer.Option(metavar="skin|cloud|scan", help="The form of the targets")]
 
@@ -56,7 +56,7 @@ def libraries(
         typer.echo(
             f"{count:,} parts, {len(targets)} targets: F1 {f1[-1]:.1f}, {run.seconds:.2f} s a target "
             f"({run.seconds / seconds[0]:.2f} times), {run.gigabytes:.2f} GB; "
-            f"presses {run.first_press:.2f} s, then {run.second_press:.2f} s with {run.search:.2f} s of search"
+            f"presses {run.first_press:.2f} s, {run.second_press:.2f} s (search {run.search:.2f} s)"
         )
     if plot:
         pictures.plot(plot, counts, f1, seconds)
@@ -81,10 +81,12 @@ def threads(
 @app.command()
 @with_settings
 def refinement(data: Data = "", shapes: Shapes = 6, *, settings: Settings) -> int:
-    """The default refinement against the paper's optimiser, from the same starts, on clouds."""
+    """The default solver against the paper's, from the network's poses and masks, on clouds."""
     suite = Suite.of(data, shapes, sys.maxsize, settings.seed)
     pairs, seconds = list(zip(suite.truths, _targets(suite, "cloud", settings), strict=True)), {}
-    refined(*pairs[0], "fast", settings)  # loads the kernels
+    refined(*pairs[0], "fast", settings)  # these two load the kernels and torch's optimisers
+    points = pairs[0][1].vertices[:10]
+    paper.optimise(points[None], np.eye(3, 4)[None], points, steps=1)
     for optimiser in ("none", "fast", "paper"):
         rows = []
         for truth, target in pairs:

@@ -25,7 +25,6 @@ Placed = Sequence[tuple[Shape, np.ndarray]]  # parts and their (3, 4) poses
 
 class Verdict(NamedTuple):
     f1: float  # percent
-    missed: np.ndarray  # for each true instance
     wrong: np.ndarray  # for each placement
 
 
@@ -54,12 +53,9 @@ def judge(true: Placed, found: Placed, target: Shape) -> Verdict:
     required, same = owned >= LEAST_SEEN * len(seen), lies_on(true, found) & lies_on(found, true).T
     rows, columns = linear_sum_assignment(same * (1.0 + required[:, None]), maximize=True)
     hit = same[rows, columns]
-    missed, wrong = (
-        required & ~np.isin(range(len(true)), rows[hit]),
-        ~np.isin(range(len(found)), columns[hit]),
-    )
-    recall, precision = 1 - missed.sum() / required.sum(), hit.sum() / max(len(found), 1)
-    return Verdict(float(200 * recall * precision / max(recall + precision, 1e-9)), missed, wrong)
+    recall, precision = required[rows[hit]].sum() / required.sum(), hit.sum() / max(len(found), 1)
+    f1 = 200 * recall * precision / max(recall + precision, 1e-9)
+    return Verdict(float(f1), ~np.isin(range(len(found)), columns[hit]))
 
 
 def _points(shape: Shape, count: int) -> np.ndarray:

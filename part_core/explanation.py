@@ -15,7 +15,7 @@ from part_core.surface import Surface
 INSTANCE_PRICE = 0.0016  # a placement must explain this much that nothing else does
 PART_PRICE = 0.0006  # and the first use of a part this much more
 AREA_PRICE = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
-UNSEEN_REBATE = 0.9  # of that price, for area that is off the surface of a scan, as most of a true part is
+UNSEEN_REBATE = 0.9  # of that price, for area off a noisy surface, since scanners miss most of a true part
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on

@@ -114,10 +114,11 @@ def search(scene: Scene, proposers: list[Proposer], progress: Progress) -> Expla
     stalls, left = 0, 1.0
     for done in range(effort.rounds):
         progress("Searching for parts", done / effort.rounds)
-        scene, before = replace(scene, effort=effort.for_remainder(left)), explanation.value
+        scene, before = replace(scene, effort=effort.for_remainder(left)), explanation
         explanation = explanation.merged(scene, _judged(scene, proposers, explanation, done))
         explanation = explanation.merged(scene, _judged(scene, refiners, explanation, done))
-        stalls = stalls + 1 if explanation.value < before + STALL else 0
+        is_fuller = scene.stock.use_all and explanation.size > before.size
+        stalls = 0 if is_fuller or explanation.value >= before.value + STALL else stalls + 1
         left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
         if stalls >= effort.for_remainder(left).patience:
             break

@@ -23,6 +23,8 @@ CELLS_PER_RADIUS = 64
 MARGIN = 8  # cells around the target; more than a rough pose's error
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
 NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
+NOISY_ALLOWANCE = 0.1  # for `visibility.emptiness`: noisy points most likely come from a scanner
+CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
@@ -59,9 +61,13 @@ class Surface:
         else:
             discs, area, noise = _mesh_discs(local[shape.faces], cell, rng)
         slack = 0.3 * cell + noise + (0.2 * np.sqrt(area / len(discs)) if shape.is_cloud else 0)
-        axis = "xyz".index(up)
+        is_closed = (
+            not shape.is_cloud
+            and np.linalg.norm(discs[:, interface.NORMAL : interface.NORMAL + 3].mean(0)) < CLOSED
+        )
+        axis, allowance = "xyz".index(up), -1 if is_closed else NOISY_ALLOWANCE * (noise > NOISY * radius)
         steps = (
-            lambda: _field(discs, cell, area, slack, axis, noise > NOISY * radius),
+            lambda: _field(discs, cell, area, slack, axis, allowance),
             lambda: _links(discs),
         )
         field, (tree, neighbours, proxy, axes) = side_by_side(steps)
@@ -121,7 +127,7 @@ def _links(discs: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.ndarr
     return tree, neighbours, tree.query(points)[1], axes
 
 
-def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int, is_noisy: bool) -> Field:
+def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int, allowance: float) -> Field:
     points, normals = discs[:, :3], np.ascontiguousarray(discs[:, interface.NORMAL : interface.NORMAL + 3])
     origin = points.min(0) - np.float32(MARGIN * cell)
     at = (points - origin) / np.float32(cell)
@@ -129,7 +135,7 @@ def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int, i
     distance = voxels.disc_distances(nearest, at, normals, discs[:, interface.RADIUS] / np.float32(cell))
     clear = distance > SHELL_WIDTH
     beside = np.rint(at + BESIDE[:, None, None] * normals).astype(np.int64)
-    empty = visibility.emptiness(clear, beside[:, :EVIDENCE], up, is_noisy)
+    empty = visibility.emptiness(clear, beside[:, :EVIDENCE], up, allowance)
     for column, nodes in zip((interface.FRONT, interface.BACK), np.split(beside, 2), strict=True):
         discs[:, column] = empty[tuple(nodes.T)].max(1)
     emptiness = (empty * interface.FULL).astype(np.uint8)

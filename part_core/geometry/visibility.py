@@ -11,18 +11,18 @@ VIEWS = np.array([view for view in product((-1, 0, 1), repeat=3) if any(view)]) 
 SURE_VIEWS = 4  # from which a node must be seen to be surely empty
 # Shares of a target's points that are hidden from above: a scan has few, and a whole surface many.
 SCANNED, WHOLE = 0.08, 0.18
-NOISY = 0.1  # added to both for noisy points, which most likely come from a scanner
 
 
-def emptiness(clear: np.ndarray, beside: np.ndarray, up: int, is_noisy: bool) -> np.ndarray:
+def emptiness(clear: np.ndarray, beside: np.ndarray, up: int, allowance: float) -> np.ndarray:
     """0 to 1 at each node, given which are `clear` of the surface, and (K, N, 3) nodes `beside` N points.
 
     A scan shows only what cameras above the horizon saw, so the space beneath its surfaces is unknown.
+    The `allowance` is added to the share of hidden points that a scan may have.
     """
     is_above = (VIEWS[:, up] > 0) & (np.abs(VIEWS).sum(1) > 1)
     above = count_views(clear, VIEWS[is_above])
     hidden = (above[tuple(beside.T)].max(1) == 0).mean()
-    trust = np.float32(np.clip((hidden - SCANNED - NOISY * is_noisy) / (WHOLE - SCANNED), 0, 1))
+    trust = np.float32(np.clip((hidden - SCANNED - allowance) / (WHOLE - SCANNED), 0, 1))
     around = above + count_views(clear, VIEWS[~is_above]) if trust else above
     views = np.maximum(np.minimum(above, SURE_VIEWS), trust * np.minimum(around, SURE_VIEWS))
     return views * np.float32(1 / SURE_VIEWS)

@@ -65,6 +65,8 @@ class BatchedKernels:
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
     ) -> tuple[np.ndarray, ...]:
+        if not len(anchors.part):  # flat sheets have no pairs
+            return np.full((len(sites.pose), keep), -1), np.zeros((len(sites.pose), keep), np.float32)
         run = int((sites.stop - sites.start).max(initial=1))
         anchor_part, anchor_pose = (resident(array, self.device) for array in anchors)
         values = self._put(worth)

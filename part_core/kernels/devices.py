@@ -25,8 +25,9 @@ def cuda_fault() -> str:
     import torch
 
     try:
-        ones = torch.ones(8, 8, device="cuda")
-        (ones @ ones).sum().item()
+        unit = torch.eye(8, device="cuda")
+        # This also loads torch's linear algebra, which fails if two threads are the first to use it.
+        torch.linalg.inv_ex(unit @ unit).inverse.sum().item()
     except (RuntimeError, AssertionError) as error:  # a CPU build of torch asserts
         return str(error).strip().partition("\n")[0] or type(error).__name__
     return ""

@@ -23,6 +23,7 @@ HEAD_PARTS = 2  # of each query, posed by the head
 BOX_PARTS = 32  # of each query, tried in its mask's box
 GOOD, SETTLED = 0.6, 0.85  # a quality, and the share of a mask that one part must explain so well
 KEEP = 3  # parts from each corner and from the centre of a box
+STARTS = 12  # other turns and parts in the box of each mask's best
 SCREENED, KEPT = 100, 50  # candidates of a look that are refined after screening, and that are judged
 
 
@@ -118,5 +119,5 @@ def _screened(
     snapped, mask = fast.snap(scene, Candidates.join(rough)), np.concatenate(owners)
     listed = screening.shortlist(scene, snapped, mask, explanation, SCREENED)
     best = listed[np.unique(mask[listed], return_index=True)[1]]
-    turned, source = variants.in_same_box(scene, snapped[best], ranked[mask[best]], "learned")
+    turned, source = variants.in_same_box(scene, snapped[best], ranked[mask[best]], "learned", STARTS)
     return Candidates.join([snapped[listed], turned]), masks.label[np.r_[mask[listed], mask[best][source]]]

@@ -49,7 +49,7 @@ def mosaics(surface: Surface, explanation: Explanation) -> list[np.ndarray]:
     """Connected pieces of what is unexplained or only roughly explained, which one true part may replace."""
     owned = np.bincount(explanation.owner + 1)
     fit = np.bincount(explanation.owner + 1, explanation.held) / np.maximum(owned, 1)
-    near, rough = surface.neighbours[:, :LINKS], (fit < ROUGH * fit.max())[explanation.owner + 1]
+    near, rough = surface.neighbours[:, :LINKS], (fit <= ROUGH * fit.max())[explanation.owner + 1]
     return _components(near, rough[:, None] & rough[near])
 
 

@@ -10,7 +10,8 @@ from part_core.propose import screening, sites, variants
 from part_core.refine import fast
 from part_core.scene import Scene
 
-TWINS = 4  # parts of nearly a chosen part's box, itself among them
+TWINS, TWIN_STARTS = 3, 24  # parts of nearly a chosen part's box, itself among them, and poses of them all
+PLACES = 40  # chosen parts whose relatives are tried in one round
 HOPEFULS = 4  # parts that are not chosen, but may pay in a row
 REPEATS = 50  # that are refined
 KEPT = 40
@@ -19,12 +20,14 @@ SAME_PLACE = 1.5  # tolerances
 
 
 def propose(scene: Scene, explanation: Explanation) -> Candidates:
-    chosen = explanation.chosen
-    if not len(chosen):
+    if not explanation.size:
         return Candidates.none()
+    some = explanation.chosen[scene.rng.permutation(explanation.size)[:PLACES]]
     # In place, a variant is as precise as the chosen part. Elsewhere it needs fitting before it is judged.
-    here = Candidates.join([_twins(scene, chosen), _spun(scene, chosen)])
-    elsewhere = Candidates.join([_twins(scene, _images(scene, chosen)), _repeats(scene, explanation)])
+    here = Candidates.join([_twins(scene, some), _spun(scene, some)])
+    elsewhere = Candidates.join(
+        [_twins(scene, _images(scene, some, explanation.chosen)), _repeats(scene, explanation)]
+    )
     found = Candidates.join([here, fast.fit(scene, elsewhere)])
     group = screening.groups(scene, found.part, found.pose[:, :, 3])
     return fast.fit(
@@ -33,28 +36,27 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
 
 
 def _twins(scene: Scene, places: Candidates) -> Candidates:
-    half = scene.library.table.half
-    unlikeness = variants.unlikeness(scene, half[places.part], half)
-    unlikeness[np.arange(len(places)), places.part] = -1
-    return variants.in_same_box(scene, places, unlikeness.argsort(1, kind="stable")[:, :TWINS], "geometric")[
-        0
-    ]
+    half, (kinds, kind) = scene.library.table.half, np.unique(places.part, return_inverse=True)
+    unlikeness = variants.unlikeness(scene, half[kinds], half)
+    unlikeness[np.arange(len(kinds)), kinds] = -1
+    ranked = unlikeness.argsort(1, kind="stable")[kind, :TWINS]
+    return variants.in_same_box(scene, places, ranked, "geometric", TWIN_STARTS)[0]
 
 
 def _spun(scene: Scene, chosen: Candidates) -> Candidates:
     """Wheels and discs about their axes, since little on the rim of one shows how it is turned."""
     half = scene.library.table.half[chosen.part]
     wheels = chosen[np.repeat(np.flatnonzero(half[:, 1] > (1 - ROUND) * half[:, 0]), SPINS)]
-    angles = np.arange(len(wheels))[:, None] * [0, 0, 2 * np.pi / SPINS]
-    rotation = wheels.pose[..., :3] @ Rotation.from_rotvec(angles).as_matrix()
+    spins = Rotation.from_rotvec(np.outer(np.arange(SPINS), [0, 0, 2 * np.pi / SPINS])).as_matrix()
+    rotation = wheels.pose[..., :3] @ np.resize(spins, (len(wheels), 3, 3))
     return Candidates.of(wheels.part, poses.join(rotation, wheels.pose[..., 3]), "geometric")
 
 
-def _images(scene: Scene, chosen: Candidates) -> Candidates:
-    """The boxes of the chosen parts in the target's mirrors, where no part of that kind is yet."""
-    pose = poses.compose(scene.surface.mirrors[:, None], chosen.pose).reshape(-1, 3, 4)
+def _images(scene: Scene, some: Candidates, chosen: Candidates) -> Candidates:
+    """The boxes of `some` parts in the target's mirrors, where none of that kind is `chosen` yet."""
+    pose = poses.compose(scene.surface.mirrors[:, None], some.pose).reshape(-1, 3, 4)
     pose[:, :, 2] *= -1  # right-handed again
-    part = np.resize(chosen.part, len(pose))
+    part = np.resize(some.part, len(pose))
     gaps = np.linalg.norm(pose[:, None, :, 3] - chosen.pose[:, :, 3], axis=2)
     is_taken = ((gaps < SAME_PLACE * scene.surface.tolerance) & (part[:, None] == chosen.part)).any(1)
     return Candidates.of(part[~is_taken], pose[~is_taken], "geometric")

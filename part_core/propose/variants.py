@@ -7,7 +7,7 @@ from part_core.geometry import poses
 from part_core.scene import Scene
 
 SIDE_WEIGHTS = np.array([3, 1.5, 1])  # from the longest side down; a length is the surest
-SAME_BOX, STARTS = 0.08, 12  # a start fills a box to within this share of each side; so many a place
+SAME_BOX = 0.08  # a start fills a box to within this share of each side
 
 
 def unlikeness(scene: Scene, half: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -17,9 +17,9 @@ def unlikeness(scene: Scene, half: np.ndarray, others: np.ndarray) -> np.ndarray
 
 
 def in_same_box(
-    scene: Scene, places: Candidates, ranked: np.ndarray, origin: str
+    scene: Scene, places: Candidates, ranked: np.ndarray, origin: str, starts: int
 ) -> tuple[Candidates, np.ndarray]:
-    """The paper's 24 starts, of each place's `ranked` parts, that fill its box; and whose they are.
+    """For each place, the first `starts` turns of its `ranked` parts that fill its box; and whose they are.
 
     Screening is too coarse to tell a part from its mirror twin, or from itself end for end.
     """
@@ -27,7 +27,7 @@ def in_same_box(
     own = half[places.part, None, None]
     turned = (half[ranked] @ np.abs(poses.TURNS).reshape(-1, 3).T).reshape(*ranked.shape, len(poses.TURNS), 3)
     fills = (np.abs(turned - own) <= SAME_BOX * own + scene.surface.tolerance / 2).all(3)
-    early = fills.reshape(len(fills), ranked.shape[1] * len(poses.TURNS)).cumsum(1) <= STARTS
+    early = fills.reshape(len(fills), ranked.shape[1] * len(poses.TURNS)).cumsum(1) <= starts
     source, rank, turn = np.nonzero(fills & early.reshape(fills.shape))
     pose = poses.join(places.pose[source, :, :3] @ poses.TURNS[turn], places.pose[source, :, 3])
     return Candidates.of(ranked[source, rank], pose, origin), source

@@ -36,20 +36,26 @@ def fit(scene: Scene, candidates: Candidates, scales: np.ndarray = FIT_SCALES) -
     return _run(scene, candidates, scales, FIT_PROBES, FIT_POINTS)
 
 
-def refine(scene: Scene, starts: Candidates, owner: np.ndarray) -> Candidates:
-    """The search's steps for given parts: each from the 24 turns to its own mask, then all together."""
-    label = np.repeat(np.arange(len(starts)), len(TURNS))
-    turned = starts[label]
-    turned = turned.posed(
-        join(turned.pose[..., :3] @ np.tile(TURNS, (len(starts), 1, 1)), turned.pose[..., 3])
-    )
-    near = _run(scene, turned, FAR_SCALES, FIT_PROBES, FIT_POINTS, label, owner)
-    judged = Explanation.judge(scene, fit_each_to_mask(scene, near, label, owner))
-    profit = (judged.quality * (owner == label[:, None])).mean(1) / PERFECT - judged.cost
-    chosen = judged.pool[np.arange(0, len(label), len(TURNS)) + profit.reshape(len(starts), -1).argmax(1)]
+def refine(scene: Scene, placed: Candidates, owner: np.ndarray) -> Candidates:
+    """Eq. 10 for given parts and masks: each from the 24 turns to its own mask, then all together."""
+    points, labels = np.arange(scene.surface.count), np.arange(len(placed))
     for _ in range(ALTERNATIONS):
-        chosen = fit_together(scene, replace(Explanation.judge(scene, chosen), size=len(chosen)))
-    return chosen
+        placed = _best_turns(scene, placed, owner)
+        placed = fit_together(scene, replace(Explanation.judge(scene, placed), size=len(placed)))
+        gaps = scene.kernels.cover(placed.part, placed.pose, points, scene.surface.radius, 0)
+        owner = gaps.argmin(0)
+    return _run(scene, placed, JOINT_SCALES, JOINT_PROBES, JOINT_POINTS, labels, owner)
+
+
+def _best_turns(scene: Scene, placed: Candidates, owner: np.ndarray) -> Candidates:
+    label = np.repeat(np.arange(len(placed)), len(TURNS))
+    rotation = (placed.pose[:, None, :, :3] @ TURNS).reshape(-1, 3, 3)
+    turned = placed[label].posed(join(rotation, placed.pose[label, :, 3]))
+    near = _run(scene, turned, FAR_SCALES, FIT_PROBES, FIT_POINTS, label, owner)
+    judged = Explanation.judge(scene, Candidates.join([placed, fit_each_to_mask(scene, near, label, owner)]))
+    label = np.r_[: len(placed), label]
+    profit = (judged.quality * (owner == label[:, None])).mean(1) / PERFECT - judged.cost
+    return judged.pool[np.where(label == np.arange(len(placed))[:, None], profit, -np.inf).argmax(1)]
 
 
 def fit_together(scene: Scene, explanation: Explanation) -> Candidates:

@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 from benchmarks import cases, scoring
 from benchmarks.__main__ import app
 from part_core import demo
+from part_core.geometry import poses
+from part_core.part import Part
 
 
 def run(*arguments):
@@ -33,8 +35,11 @@ def test_a_moved_a_missing_and_a_doubled_part_each_count():
 
 def test_a_skin_lies_on_its_parts():
     (truth,) = cases.Suite.of("", 1, 100, 0).truths
-    skin, true = cases.target(truth, "skin", 0), scoring.true_parts(truth)
-    assert scoring.judge(true, true, skin).f1 == 100
+    skin, gaps = cases.target(truth, "skin", 0), []
+    for shape, pose in scoring.true_parts(truth):
+        part = Part.analyse(shape)
+        gaps.append(part.distances(poses.compose(pose, part.to_file), skin.vertices))
+    assert np.min(gaps, axis=0).max() < 1e-4
     assert np.linalg.norm(skin.vertices, axis=1).max() == pytest.approx(1, abs=0.02)
 
 

@@ -12,7 +12,7 @@ from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.kernels import batched, devices
 from part_core.kernels.batched_lookup import resident
-from part_core.kernels.interface import Masks
+from part_core.kernels.interface import Anchors, Masks, Sites
 from part_core.propose import sites
 
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA"))
@@ -78,7 +78,10 @@ def test_fit_is_equal(scene, other, truth, nudged, count):
 def test_nothing_in_gives_nothing_out(scene, other, truth):
     none = truth[np.zeros(0, int)]
     masks = Masks(np.zeros(0, np.int64), none.part, np.zeros(10, np.int32))
+    at = Sites(truth.pose[:1], np.zeros(1, np.int64), np.zeros(1, np.int64))
     for kernels in (scene.kernels, other):
+        best, _ = kernels.match(Anchors(none.part, none.pose), at, np.ones(1, np.float32), 1, 2)
+        assert best.tolist() == [[-1, -1]]
         assert kernels.cover(none.part, none.pose, np.arange(10), 1, 0).shape == (0, 10)
         assert kernels.probe(none.part, none.pose, 8)[1].shape == (0, 8)
         assert kernels.fit(none.part, none.pose, np.ones(1), 8, masks).shape == (0, 3, 4)
@@ -116,10 +119,13 @@ class Waits(TorchDispatchMode):
 
 def test_the_batched_kernels_wait_no_more_for_more_candidates(scene, nudged):
     kernels, counts = batched.BatchedKernels(scene.surface.field, scene.library.table, "cpu"), []
+    anchors, at = sites.creases(scene, np.full(scene.surface.count, 1 / scene.surface.count))
     for copies in (1, 8):
         some = nudged[np.tile(np.arange(len(nudged)), copies)]
         masks = Masks(np.full(len(some), 300), np.full(len(some), -1, np.int32), np.zeros(300, np.int32))
+        many = Sites(*(np.concatenate([array[:3]] * copies) for array in at))
         with Waits() as waits:
+            kernels.match(anchors, many, np.ones(len(scene.surface.proxy), np.float32), 0.01, 2)
             kernels.fit(some.part, some.pose, np.array([0.01]), 8, masks)
             kernels.probe(some.part, some.pose, 8)
             kernels.cover(some.part, some.pose, np.arange(300), 0.03, 0)

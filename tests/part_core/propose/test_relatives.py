@@ -98,6 +98,31 @@ def test_what_is_unexplained_is_tried_as_one_whole_part():
     assert gap(scene, found, at(scene, 0, shifts[0])) < 0.005
 
 
+def test_a_target_with_nothing_chosen_is_tried_as_one_part():
+    kit = [solid("left", HAND), *demo.kit()]
+    scene = scene_of(cloud([(kit[0], np.zeros(3))]), kit)
+    found = geometric.wholes(scene, holding(scene, Candidates.none()))
+    assert gap(scene, found, at(scene, 0, np.zeros(3))) < 0.005
+
+
+def test_a_bar_that_is_too_long_is_offered_a_shorter_one():
+    kit = [solid(name, [([0, 0, 0], [length, 0.1, 0.05])]) for name, length in (("short", 1), ("long", 1.4))]
+    scene = scene_of(cloud([(kit[0], np.zeros(3))]), kit)
+    found = geometric.trimmed(scene, holding(scene, at(scene, 1, np.zeros(3))))
+    assert gap(scene, found, at(scene, 0, np.zeros(3))) < 0.005
+
+
+def test_a_wheel_is_turned_onto_its_spokes():
+    spoke = trimesh.creation.box(bounds=[[0, -0.03, -0.03], [1, 0.03, 0.03]])
+    wheel = trimesh.creation.annulus(0.95, 1, 0.06) + spoke
+    kit = [Shape("wheel", wheel.vertices, wheel.faces)]
+    scene = scene_of(cloud([(kit[0], np.zeros(3))]), kit)
+    true = at(scene, 0, np.zeros(3))
+    rotation = true.pose[..., :3] @ Rotation.from_rotvec([0, 0, 0.8]).as_matrix()
+    turned = Candidates.of(true.part, poses.join(rotation, true.pose[..., 3]), "truth")
+    assert gap(scene, relatives.propose(scene, holding(scene, turned)), true) < 0.01
+
+
 def test_slats_are_not_taken_for_the_panel_that_would_cover_them():
     slat, panel = (solid(n, [([0, 0, 0], [1, w, 0.02])]) for n, w in (("slat", 0.12), ("panel", 0.76)))
     target = cloud((slat, np.array([0, 0.16 * k, 0])) for k in range(5))
