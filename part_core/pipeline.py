@@ -4,6 +4,7 @@ torch takes over a second to import, so the modules that need it are imported wh
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -81,9 +82,12 @@ def prepare(settings: Settings) -> str:
 
 
 def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> Candidates:
-    proposers: list[Proposer] = []
+    steps = (geometric.propose, relatives.propose, geometric.wholes, geometric.trimmed)
+    proposers = [_every_round(step) for step in steps if settings.uses("geometric")]
+    threads: AbstractContextManager = nullcontext()
     if settings.uses("learned"):
         progress("Loading the network", 0)
+        from part_core.network.inference import one_thread
         from part_core.propose import learned
 
         predictor = learned.predictor(scene.library, settings.weights, device, progress)
@@ -91,15 +95,11 @@ def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> 
         if settings.method == "paper":
             from part_core import published
 
-            return published.assemble(
-                scene, network.whole(scene.surface), settings.optimiser, device, progress
-            )
-        proposers += [network.widely, network.closely]
-    if settings.uses("geometric"):
-        proposers += map(
-            _every_round, (geometric.propose, relatives.propose, geometric.wholes, geometric.trimmed)
-        )
-    chosen = search(scene, proposers, progress).completed(scene)
+            prediction = network.whole(scene.surface)
+            return published.assemble(scene, prediction, settings.optimiser, device, progress)
+        proposers, threads = [network.widely, network.closely, *proposers], one_thread()
+    with threads:
+        chosen = search(scene, proposers, progress).completed(scene)
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper
 

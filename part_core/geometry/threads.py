@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # every usable core, unless that variable is set
-SLICES_PER_THREAD = 4  # evens out slices of unequal cost
+SLICES_PER_THREAD = 3  # evens out slices of unequal cost
 
 
 @cache
@@ -48,4 +48,15 @@ def threaded_map(function: Callable[[_Item], _Result], items: Iterable[_Item]) -
 def in_slices(loop: Callable[..., None], count: int, *arguments: object) -> None:
     """Run `loop(start, stop, *arguments)` over slices of `range(count)`; it writes to its arguments."""
     edges = np.linspace(0, count, min(count, SLICES_PER_THREAD * THREADS) + 1).astype(np.int64)
-    list(threaded_map(lambda span: loop(*span, *arguments), pairwise(edges)))
+    spans = iter(list(pairwise(edges)))
+
+    def work() -> None:
+        for span in spans:
+            loop(*span, *arguments)
+
+    # The caller works too, so a short loop is over before another thread has woken.
+    helpers = [_pool().submit(work) for _ in range(THREADS - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()

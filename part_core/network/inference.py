@@ -1,5 +1,7 @@
 """One pass of the network over one target, from plain arrays to plain arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +66,20 @@ def part_feature(network: Network, samples: np.ndarray, half: np.ndarray) -> np.
     """(D,) for one part. Alone, because other parts in a batch would change its last digits."""
     grids = part_grids(samples[None], half[None], network.architecture)
     return _array(network.encode_parts(to_device(grids, _device(network))))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For passes that run beside other work, on whose cores torch's idle threads would spin.
+
+    A thread that first uses torch in here keeps to one thread.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _device(network: Network) -> torch.device:

@@ -14,7 +14,10 @@ from scipy.spatial import cKDTree
 
 from part_core.candidates import Candidates
 from part_core.geometry import poses
+from part_core.geometry.compiled import compiled
 from part_core.geometry.sampling import area_vectors, sides_of
+from part_core.geometry.threads import in_slices
+from part_core.geometry.vectors import length, load, sub
 from part_core.library import Library
 from part_core.progress import Progress
 from part_core.shape import Shape
@@ -38,9 +41,16 @@ class Copies:
 
 @dataclass(frozen=True, eq=False)
 class _Target:
-    triangles: np.ndarray  # (F, 3, 3)
-    by_sides: cKDTree
+    shape: Shape
     left: np.ndarray  # (F,) bool; claimed faces are struck off
+
+    @cached_property
+    def triangles(self) -> np.ndarray:
+        return self.shape.triangles()
+
+    @cached_property
+    def by_sides(self) -> cKDTree:
+        return cKDTree(sides_of(self.triangles), balanced_tree=False, compact_nodes=False)
 
     @cached_property
     def by_centre(self) -> cKDTree:
@@ -48,14 +58,13 @@ class _Target:
 
 
 def propose(target: Shape, library: Library, stock: Stock, progress: Progress) -> Copies:
-    triangles = target.triangles()
-    by_sides = cKDTree(sides_of(triangles), balanced_tree=False, compact_nodes=False)
     single = (target.vertices == target.vertices.astype(np.float32)).all()
-    rounding = ROUNDING * float(np.abs(triangles).max() if single else np.ptp(triangles, axis=(0, 1)).max())
+    used = target.vertices[np.bincount(target.faces.ravel()).nonzero()].T.copy()
+    rounding = ROUNDING * float(np.abs(used).max() if single else np.ptp(used, axis=1).max())
     slacks = rounding + PRECISION * library.table.half[:, 0].astype(np.float64)
-    gaps = by_sides.query(library.fattest_sides, p=np.inf, distance_upper_bound=SIDE_SLACKS * slacks.max())[0]
-    meshes = [i for i in np.flatnonzero(gaps <= SIDE_SLACKS * slacks) if not library.shapes[i].is_cloud]
-    mesh = _Target(triangles, by_sides, np.ones(len(triangles), bool))
+    present = _present(target, library.fattest_sides, SIDE_SLACKS * slacks)
+    meshes = [index for index in np.flatnonzero(present) if not library.shapes[index].is_cloud]
+    mesh = _Target(target, np.ones(len(target.faces), bool))
     found = [Candidates.none()]
     for done, index in enumerate(
         sorted(meshes, key=lambda i: (-len(library.shapes[i].faces), -library.parts[i].area[0]))
@@ -65,6 +74,44 @@ def propose(target: Shape, library: Library, stock: Stock, progress: Progress) -
         pose = poses.compose(pose, library.parts[index].to_file)
         found.append(Candidates(np.full(len(pose), index, np.int32), pose, np.full(len(pose), "exact")))
     return Copies(Candidates.join(found), mesh.left)
+
+
+def _present(target: Shape, sides: np.ndarray, slacks: np.ndarray) -> np.ndarray:
+    """Whether the target has a triangle with each of (M, 3) rising sides, to within its slack."""
+    order, found = np.argsort(sides[:, 2]), np.zeros(len(sides), bool)
+    in_slices(_mark, len(target.faces), target.vertices, target.faces, sides[order], slacks[order], found)
+    return found[np.argsort(order)]
+
+
+@compiled
+def _mark(
+    start: int,
+    stop: int,
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    sides: np.ndarray,
+    slacks: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    longest, reach = sides[:, 2].copy(), slacks.max()
+    for face in range(start, stop):
+        p, q, r = (
+            load(vertices, faces[face, 0], 0),
+            load(vertices, faces[face, 1], 0),
+            load(vertices, faces[face, 2], 0),
+        )
+        a, b, c = length(sub(p, q)), length(sub(q, r)), length(sub(r, p))
+        low, high = min(a, b, c), max(a, b, c)
+        row = np.searchsorted(longest, high - reach)
+        while row < len(sides) and longest[row] <= high + reach:
+            gap = max(
+                abs(low - sides[row, 0]),
+                abs(a + b + c - low - high - sides[row, 1]),
+                abs(high - longest[row]),
+            )
+            if gap <= slacks[row]:
+                found[row] = True
+            row += 1
 
 
 def _copies(mesh: _Target, own: np.ndarray, slack: float, limit: int) -> np.ndarray:
