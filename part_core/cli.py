@@ -32,13 +32,19 @@ app = typer.Typer(
 
 
 def main() -> None:
+    """The whole life of a process; nothing else may call it."""
     gc.set_threshold(GC_OBJECTS)
-    try:
-        status = app(prog_name="part-core", standalone_mode=False)
-    except Exception as error:  # noqa: BLE001 - every failure ends as one line and an exit status
-        status = _report(error)
+    status = execute()
     gc.freeze()  # the last collection would take most of a second, to free what the system frees at once
     sys.exit(status)
+
+
+def execute() -> int:
+    """Run the command in `sys.argv`, and return its exit status."""
+    try:
+        return app(prog_name="part-core", standalone_mode=False)
+    except Exception as error:  # noqa: BLE001 - every failure ends as one line and an exit status
+        return _report(error)
 
 
 def with_settings(command: Callable[..., int]) -> Callable[..., int]:

@@ -28,7 +28,7 @@ def run(tmp_path, monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["part-core", *arguments])
         with pytest.raises(SystemExit) as ending:
-            cli.main()
+            sys.exit(cli.execute())
         output = capsys.readouterr()
         return ending.value.code, output.out.splitlines(), output.err.splitlines()
 
