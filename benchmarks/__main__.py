@@ -122,6 +122,7 @@ def race(
         seconds: list[float] = []
         for command in ([sys.executable, "-m", "part_core"], shlex.split(peer)):
             own = Path(scratch) / str(len(seconds))
+            own.mkdir()
             call = [*command, "assemble", *files, "--library", folder / "library", "--out", own / "results"]
             began, cold = time.perf_counter(), os.environ | {"PART_CORE_CACHE": str(own / "cache")}
             subprocess.run(list(map(str, call)), env=cold, stdout=subprocess.DEVNULL, check=True)
