@@ -4,7 +4,7 @@ The one pose convention: a matrix acts on column vectors and takes a part's coor
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,15 +20,28 @@ class Placement:
     fit: float  # share of the part's exposed surface that lies on the target, 0 to 1
     proposer: str
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the target holds the part's own vertices and faces here, rather than something like it."""
+        return self.proposer == "exact"
+
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
     placements: tuple[Placement, ...]
     coverage: float  # share of the target's surface that the parts explain, 0 to 1
+    # The target's faces, or a cloud's points, that no part explains. The JSON does not hold them.
+    remainder: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def to_json(self) -> str:
         placements = [
-            {"part": p.part, "matrix": p.matrix.tolist(), "fit": round(p.fit, 4), "proposer": p.proposer}
+            {
+                "part": p.part,
+                "matrix": p.matrix.tolist(),
+                "fit": round(p.fit, 4),
+                "proposer": p.proposer,
+                "exact": p.is_exact,
+            }
             for p in self.placements
         ]
         return json.dumps({"format": FORMAT, "coverage": round(self.coverage, 4), "placements": placements})

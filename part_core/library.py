@@ -13,7 +13,6 @@ from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes, principal_boxes
 from part_core.geometry.pairs import pair_frames
-from part_core.geometry.sampling import sides_of
 from part_core.geometry.threads import threaded_map
 from part_core.kernels.interface import Anchors, Parts
 from part_core.part import VERSION, Part
@@ -83,14 +82,12 @@ class Library:
         return principal_boxes([part.samples for part in self.parts])
 
     @cached_property
-    def fattest_sides(self) -> np.ndarray:
-        """(M, 3) of each part's highest triangle, which every exact copy has. Zeros for a cloud."""
-        found = np.zeros((len(self.shapes), 3))
-        for row, shape in zip(found, self.shapes, strict=True):
-            if not shape.is_cloud:
-                sides = sides_of(shape.triangles())
-                row[:] = sides[(shape.areas() / np.maximum(sides[:, 2], 1e-300)).argmax()]
-        return found
+    def telltales(self) -> np.ndarray:
+        return np.stack([part.telltales for part in self.parts])
+
+    @cached_property
+    def roundings(self) -> np.ndarray:
+        return np.stack([part.rounding for part in self.parts])
 
     @cached_property
     def crease_anchors(self) -> Anchors:

@@ -8,10 +8,12 @@ from scipy.spatial import cKDTree
 from part_core.geometry import poses, triangles
 from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import crease_frames, dominant_directions, snapped, splat
+from part_core.geometry.rounding import Rounding
 from part_core.geometry.sampling import area_vectors, farthest_points, sample_triangles
+from part_core.geometry.telltales import telltales
 from part_core.shape import Shape
 
-VERSION = 1  # of what `Part.analyse` computes; it is part of the cache's key
+VERSION = 2  # of what `Part.analyse` computes; it is part of the cache's key
 DENSE = 2048  # random samples from which the spread ones are picked
 SAMPLES = 256
 FRAMES = 64  # leading samples that get a crease frame
@@ -31,6 +33,8 @@ class Part:
     frames: np.ndarray  # (FRAMES, 3, 4)
     triangles: np.ndarray  # (T, 12) and
     boxes: np.ndarray  # (B, 6): the tree of geometry.triangles
+    telltales: np.ndarray  # (K, 3, 3) float64, in the part's own coordinates
+    rounding: np.ndarray  # (2,) its `Rounding`
 
     @classmethod
     def analyse(cls, shape: Shape) -> "Part":
@@ -53,7 +57,10 @@ class Part:
         around = normals[cKDTree(samples).query(samples[:FRAMES], 16)[1]]
         axes = np.eye(3, dtype=np.float32)
         frames = snapped(crease_frames(samples[:FRAMES], normals[:FRAMES], around, axes), axes)
-        return cls(to_file, half, np.array([area], np.float32), samples, normals, frames, packed, boxes)
+        marks = telltales(corners), np.array(Rounding.of(shape.vertices))
+        return cls(
+            to_file, half, np.array([area], np.float32), samples, normals, frames, packed, boxes, *marks
+        )
 
     def distances(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
         """From (N, 3) points to the part's surface, with its canonical frame at `pose`."""

@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from part_core import kernels, report
+from part_core import kernels, plots, report
 from part_core.assembly import Assembly
 from part_core.candidates import Candidates
 from part_core.effort import EFFORTS
@@ -19,7 +19,7 @@ from part_core.explanation import Explanation
 from part_core.geometry.threads import one_blas_thread, side_by_side
 from part_core.kernels import devices
 from part_core.library import Library
-from part_core.progress import Progress, silent
+from part_core.progress import Progress, silent, within
 from part_core.propose import exact, geometric, regions, relatives
 from part_core.refine import fast
 from part_core.scene import Scene
@@ -38,33 +38,38 @@ PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many 
 @one_blas_thread()
 def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
     """Rebuild `target` from library parts."""
-    device = prepare(settings)
+    device, target = prepare(settings), replace(target, up=up_of(target, settings))
     library, stock = stocked(library, settings)
-    placements, copied = [], 0.0
+    sizes = np.ones(len(target.vertices)) if target.is_cloud else target.areas()
+    placements, left, placed = [], np.ones(len(sizes), bool), np.zeros(0, int)
     if settings.uses("exact") and not target.is_cloud:
-        copies = exact.propose(target, library, stock, progress)
-        share = float(np.average(~copies.left, weights=target.areas())) if len(copies.found) else 0.0
-        left = stock.less(copies.found.part)
-        if share < 1 - NEGLIGIBLE or not (stock.use_all and left.counts.any()):
-            placements += report.placements(library, copies.found, np.ones(len(copies.found)), np.zeros(3))
-            copied, stock = share, left
-    if (
-        copied >= 1 - NEGLIGIBLE
-        or not stock.counts.any()
-        or not (settings.uses("learned") or settings.uses("geometric"))
-    ):
-        return Assembly(tuple(placements), copied)
-
-    progress("Sampling the target", 0)
-    rng = np.random.default_rng(settings.seed)
-    rest = replace(target, faces=target.faces[copies.left]) if placements else target
-    surface = Surface.sample(rest, settings.tolerance, rng, up_of(target, settings))
-    context = 1 + copied / (1 - copied) * PARTS_AN_OBJECT / max(len(placements), PARTS_AN_OBJECT)
-    bound = kernels.bind(surface.field, library.table, device)
-    scene = Scene(surface, library, bound, rng, stock, context, EFFORTS[settings.effort])
-    chosen = solve(scene, settings, device, progress)
-    placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
-    return Assembly(tuple(placements), copied + (1 - copied) * report.coverage(scene, chosen))
+        copies = exact.propose(target, library, stock, settings, progress)
+        is_done = sizes[copies.left].sum() <= NEGLIGIBLE * sizes.sum()
+        if not (is_done and stock.use_all and stock.less(copies.part).counts.any()):
+            placements, left, placed = copies.placements, copies.left, copies.part
+    stock = stock.less(placed)
+    if (settings.uses("learned") or settings.uses("geometric")) and sizes[
+        left
+    ].sum() > NEGLIGIBLE * sizes.sum():
+        rng, copied = (
+            np.random.default_rng(settings.seed),
+            sizes[~left].sum() / max(len(placed), PARTS_AN_OBJECT),
+        )
+        found = plots.of(target, left, sizes, library, placed, stock)
+        for number, plot in enumerate(found):
+            if stock.counts.any():
+                steps = within(progress, number / len(found), 1 / len(found))
+                steps("Sampling the target", 0)
+                surface = Surface.sample(plot.shape, settings.tolerance, rng, target.up)
+                context = 1 + PARTS_AN_OBJECT * copied / sizes[plot.members].sum()
+                bound = kernels.bind(surface.field, library.table, device)
+                scene = Scene(surface, library, bound, rng, stock, context, EFFORTS[settings.effort])
+                chosen = solve(scene, settings, device, steps)
+                chosen = chosen[plot.holds(chosen.pose[:, :, 3] + surface.centre)]
+                placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
+                left[plot.members[report.explained(scene, chosen, plot.shape)]] = False
+                stock = stock.less(chosen.part)
+    return Assembly(tuple(placements), 1 - float(sizes[left].sum() / sizes.sum()), np.flatnonzero(left))
 
 
 def up_of(target: Shape, settings: Settings) -> Up:

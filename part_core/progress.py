@@ -8,3 +8,8 @@ Progress = Callable[[str, float], None]
 
 def silent(label: str, done: float) -> None:
     """The Progress of a caller that does not listen."""
+
+
+def within(progress: Progress, start: float, share: float) -> Progress:
+    """For a step that takes this `share` of the work."""
+    return lambda label, done: progress(label, start + share * done)

@@ -9,6 +9,9 @@ from part_core.geometry import poses
 from part_core.library import Library
 from part_core.part import SAMPLES
 from part_core.scene import Scene
+from part_core.shape import Shape
+
+LARGE = 4  # tolerances across a face that one point cannot speak for
 
 
 def placements(library: Library, chosen: Candidates, fits: np.ndarray, centre: np.ndarray) -> list[Placement]:
@@ -41,3 +44,27 @@ def coverage(scene: Scene, chosen: Candidates) -> float:
         chosen.part, chosen.pose, np.arange(surface.count), 2 * surface.tolerance, 0
     )
     return float((distances <= surface.tolerance).any(0).mean())
+
+
+def explained(scene: Scene, chosen: Candidates, shape: Shape) -> np.ndarray:
+    """Whether each face or point of the surface's `shape` lies within the tolerance of a part.
+
+    A face goes by the disc nearest to its centre, and a large one by those near its corners too.
+    """
+    surface, field = scene.surface, scene.surface.field
+    gaps = scene.kernels.cover(
+        chosen.part, chosen.pose, np.arange(len(field.discs)), 2 * surface.tolerance, 0
+    )
+    is_covered = (gaps <= surface.tolerance).any(0)
+
+    def is_near(points: np.ndarray) -> np.ndarray:
+        nodes = np.rint((points - surface.centre - field.origin) / field.cell).astype(np.int64)
+        return is_covered[field.nearest.take(np.ravel_multi_index(nodes.T, field.nearest.shape, "clip"))]
+
+    if shape.is_cloud:
+        return is_near(shape.vertices)
+    found = is_near(shape.vertices[shape.faces.T].mean(0))
+    large = np.flatnonzero(found & (shape.areas() > (LARGE * surface.tolerance) ** 2))
+    corners = (1 + 3 * np.eye(3)) / 6 @ shape.vertices[shape.faces[large]]
+    found[large] = is_near(corners.reshape(-1, 3)).reshape(-1, 3).all(1)
+    return found

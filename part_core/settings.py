@@ -10,6 +10,7 @@ from typing import Any
 from .errors import InputError
 
 PROPOSERS = ("exact", "learned", "geometric")
+SCALES = ("fixed", "uniform", "stretch")
 MAX_STOCK = 10**9
 
 
@@ -31,6 +32,12 @@ class Settings:
         "paper: the network's likeliest parts, then its optimisation, and nothing else",
         ("full", "paper"),
     )
+    scale: str = _setting(
+        "fixed",
+        "Whether each part may be scaled: not at all, evenly, or by a factor along each of its axes",
+        SCALES,
+    )
+    mirror: bool = _setting(False, "Allow mirror images of the parts")
     proposers: tuple[str, ...] = _setting(
         PROPOSERS, "The ways in which parts and poses are suggested", PROPOSERS
     )

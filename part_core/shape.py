@@ -1,6 +1,7 @@
 """A target or a part, as every reader hands it to the pipeline."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from .errors import InputError
 
 Up = Literal["y", "z"]
+_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+_BATCH = 1 << 16  # faces whose corners are held at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +21,40 @@ class Shape:
     vertices: np.ndarray  # (V, 3) float64
     faces: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # (F, 3) int64
     up: Up = "z"
+    materials: tuple[str, ...] = ()
+    material: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # (F,) if there are any
+    uv: np.ndarray | None = None  # (F, 3, 2) float32
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vertices", np.ascontiguousarray(self.vertices, np.float64).reshape(-1, 3))
         object.__setattr__(self, "faces", np.ascontiguousarray(self.faces, np.int64).reshape(-1, 3))
+        object.__setattr__(self, "materials", tuple(self.materials))
+        object.__setattr__(self, "material", np.asarray(self.material, np.int32))
+        if self.uv is not None:
+            object.__setattr__(self, "uv", np.asarray(self.uv, np.float32))
+        if fault := self._geometry_fault() or self._look_fault():
+            raise InputError(f"{self.name}: {fault}")
+
+    def _geometry_fault(self) -> str:
         if not len(self.vertices):
-            raise InputError(f"{self.name}: no geometry")
+            return "no geometry"
         if not np.isfinite(self.vertices).all():
-            raise InputError(f"{self.name}: a coordinate is NaN or infinite")
+            return "a coordinate is NaN or infinite"
         if not self.is_cloud and (self.faces.min() < 0 or self.faces.max() >= len(self.vertices)):
-            raise InputError(f"{self.name}: a face refers to a vertex that does not exist")
-        if not np.ptp(self.vertices, axis=0).any():
-            raise InputError(f"{self.name}: no geometry, all of its vertices are in one place")
-        if not self.is_cloud and not self.areas().any():
-            raise InputError(f"{self.name}: no geometry, none of its faces has an area")
+            return "a face refers to a vertex that does not exist"
+        if (self.vertices == self.vertices[0]).all():
+            return "no geometry, all of its vertices are in one place"
+        if not self.is_cloud and not any(areas.any() for areas in self._areas()):
+            return "no geometry, none of its faces has an area"
+        return ""
+
+    def _look_fault(self) -> str:
+        is_known = (self.material >= 0) & (self.material < len(self.materials))
+        if self.materials and not (self.material.shape == (len(self.faces),) and is_known.all()):
+            return "not every face has one of its materials"
+        if self.uv is not None and self.uv.shape != (len(self.faces), 3, 2):
+            return "not every corner of a face has a UV"
+        return ""
 
     @property
     def is_cloud(self) -> bool:
@@ -43,5 +66,25 @@ class Shape:
 
     def areas(self) -> np.ndarray:
         """Area of every face, (F,)."""
-        a, b, c = self.triangles().transpose(1, 0, 2)
-        return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        return np.concatenate([np.zeros(0), *self._areas()])
+
+    def _areas(self) -> Iterator[np.ndarray]:
+        for start in range(0, len(self.faces), _BATCH):
+            a, b, c = self.vertices[self.faces[start : start + _BATCH].T]
+            yield np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+
+    def only(self, indices: np.ndarray) -> "Shape":
+        """These faces, or these points of a cloud, without the vertices that are then unused."""
+        if self.is_cloud:
+            return replace(self, vertices=self.vertices[indices])
+        used, faces = np.unique(self.faces[indices], return_inverse=True)
+        material = self.material[indices] if self.materials else self.material
+        uv = None if self.uv is None else self.uv[indices]
+        return replace(self, vertices=self.vertices[used], faces=faces, material=material, uv=uv)
+
+
+def rotation_between(source: Up, destination: Up) -> np.ndarray:
+    """The (4, 4) quarter turn about X that takes one up axis to the other, as Blender's importers make it."""
+    if source == destination:
+        return np.eye(4)
+    return _Y_UP_TO_Z_UP.copy() if source == "y" else _Y_UP_TO_Z_UP.T.copy()

@@ -17,7 +17,7 @@ from . import protocol
 from .errors import InputError
 from .library import Library
 from .pipeline import assemble
-from .progress import Progress
+from .progress import Progress, within
 from .protocol import Event, Request
 from .shape import Shape
 
@@ -35,10 +35,10 @@ class Runner:
 
     def run(self, folder: Path, progress: Progress) -> None:
         job = protocol.read_job(folder)
-        library = self.index(job.parts, _within(progress, 0.0, INDEX_SHARE))
+        library = self.index(job.parts, within(progress, 0.0, INDEX_SHARE))
         for number, target in enumerate(job.targets):
             share = (1 - INDEX_SHARE) / len(job.targets)
-            steps = _within(progress, INDEX_SHARE + number * share, share)
+            steps = within(progress, INDEX_SHARE + number * share, share)
             protocol.write_result(folder, number, assemble(target, library, job.settings, steps))
 
     def index(self, parts: Sequence[Shape], progress: Progress) -> Library:
@@ -51,10 +51,6 @@ class Runner:
 def _same(a: Shape, b: Shape) -> bool:
     same_geometry = np.array_equal(a.vertices, b.vertices) and np.array_equal(a.faces, b.faces)
     return same_geometry and (a.name, a.up) == (b.name, b.up)
-
-
-def _within(progress: Progress, start: float, share: float) -> Progress:
-    return lambda label, done: progress(label, start + share * done)
 
 
 def replay(folder: Path, progress: Progress) -> None:

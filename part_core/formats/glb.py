@@ -10,9 +10,8 @@ from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from part_core.assembly import Assembly
-from part_core.formats.axes import rotation_between
 from part_core.formats.palette import Colour, part_colours
-from part_core.shape import Shape, Up
+from part_core.shape import Shape, Up, rotation_between
 
 
 def instanced_scene(assembly: Assembly, parts: Mapping[str, Shape], up: Up) -> bytes:

@@ -7,10 +7,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from part_core.formats.axes import rotation_between
 from part_core.formats.palette import Colour
 from part_core.formats.raster import draw_points, draw_triangles
-from part_core.shape import Shape, Up
+from part_core.shape import Shape, Up, rotation_between
 
 BACKGROUND = (250, 249, 246)
 SUPERSAMPLING = 2  # rendered pixels per final pixel, along each side

@@ -37,6 +37,10 @@ def compose(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     return pose
 
 
+def shifted(pose: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    return join(pose[..., :3], pose[..., 3] + shift)
+
+
 def to_matrix(pose: np.ndarray) -> np.ndarray:
     return np.vstack([pose, [0, 0, 0, 1]])
 

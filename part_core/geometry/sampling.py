@@ -17,6 +17,11 @@ def sides_of(triangles: np.ndarray) -> np.ndarray:
     return np.sort(np.sqrt(np.einsum("tij,tij->ti", edges, edges)), axis=1)
 
 
+def heights_of(triangles: np.ndarray) -> np.ndarray:
+    """Each triangle's least height."""
+    return 2 * np.linalg.norm(area_vectors(triangles), axis=1) / np.maximum(sides_of(triangles)[:, 2], 1e-300)
+
+
 def sample_triangles(
     triangles: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, float]:

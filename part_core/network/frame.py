@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from part_core.formats.axes import rotation_between
 from part_core.geometry import poses
-from part_core.shape import Up
+from part_core.shape import Up, rotation_between
 
 HEADING_POINTS = 3000
 # Degrees to either side, their step, and the bin in radii: a coarse search, then a fine one.

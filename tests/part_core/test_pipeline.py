@@ -6,11 +6,11 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from part_core import InputError, Settings, Shape, assemble, demo, kernels, pipeline
-from part_core.formats.axes import rotation_between
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.kernels.batched import BatchedKernels
 from part_core.network import weights
+from part_core.shape import rotation_between
 from part_core.training.targets import sample
 
 KIT = {shape.name: shape for shape in demo.kit()}

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from part_core.errors import InputError
-from part_core.formats.axes import rotation_between
 from part_core.geometry import poses
-from part_core.shape import Shape
+from part_core.shape import Shape, rotation_between
 from part_core.training.datasets.congruence import Body, motion_between
 from part_core.training.truth import Truth
 
