@@ -12,3 +12,6 @@ class Piece(NamedTuple):
     vertices: np.ndarray  # (V, 3)
     faces: np.ndarray  # (F, 3); F is 0 for points
     node: str = ""  # name of the object under `root` that it belongs to, in formats that nest them
+    materials: tuple[str, ...] = ()
+    material: np.ndarray | int = 0  # (F,) indices into `materials`, or one for all faces
+    uv: np.ndarray | None = None  # (F, 3, 2) float32, with V up the image as in OBJ and Blender

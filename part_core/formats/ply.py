@@ -1,17 +1,19 @@
 """Stanford PLY. Parsed here because trimesh refuses binary files that mix triangles and quads."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from part_core.formats.piece import Piece
-from part_core.formats.polygons import Polygons, triangulate
+from part_core.formats.polygons import Polygons, flattened, triangle_corners
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 # The other type names of PLY are numpy's too.
 _TYPES = {"char": "int8", "uchar": "uint8", "int": "int32", "uint": "uint32", "float": "float32"}
+_UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 
 
 class _Property(NamedTuple):
@@ -27,13 +29,13 @@ class _Element(NamedTuple):
 
 
 def parse(path: Path) -> list[Piece]:
-    sections = re.split(rb"(?m)^end_header[ \t]*\r?\n", path.read_bytes(), maxsplit=1)
-    if len(sections) < 2:
+    data = path.read_bytes()
+    if not (end := re.search(rb"(?m)^end_header[ \t]*\r?\n", data)):
         raise ValueError("it has no complete header")
-    is_text, elements = _header(sections[0].decode("utf-8-sig", errors="replace"))
+    is_text, elements = _header(data[: end.start()].decode("utf-8-sig", errors="replace"))
     # Text is read as a binary file in which every value is a double.
-    body = np.array(sections[1].split(), np.float64).tobytes() if is_text else sections[1]
-    tables, offset = {}, 0
+    body = np.array(data[end.end() :].split(), np.float64).tobytes() if is_text else data
+    tables, offset = {}, 0 if is_text else end.end()
     for element in elements:
         tables[element.name], offset = _table(element, body, offset)
     if body[offset:].strip():
@@ -45,7 +47,46 @@ def parse(path: Path) -> list[Piece]:
         raise ValueError("triangle strips are not supported")
     faces = tables.get("face") or {"vertex_indices": []}
     polygons = faces["vertex_index" if "vertex_index" in faces else "vertex_indices"]
-    return [Piece("", vertices, triangulate(vertices, polygons))]
+    triangles, uv = _triangles(vertices, polygons, faces.get("texcoord"))
+    return [Piece("", vertices, triangles, uv=_uv_from(tables["vertex"], triangles) if uv is None else uv)]
+
+
+def side_files(path: Path) -> list[Path]:
+    """The textures that its header names, as MeshLab writes them."""
+    with path.open("rb") as file:
+        lines = list(takewhile(lambda line: not line.startswith(b"end_header"), file))
+        header = b"".join(lines)
+    names = re.findall(r"(?mi)^comment TextureFile +(.*\S)", header.decode(errors="surrogateescape"))
+    return [path.parent / name for name in names]
+
+
+def _triangles(
+    vertices: np.ndarray, polygons: Polygons, texcoord: Polygons | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The faces (F, 3), and their UVs (F, 3, 2) if the polygons list any."""
+    uv = None if texcoord is None else _uv_of_corners(polygons, texcoord)
+    if isinstance(polygons, np.ndarray) and polygons.shape[1:] == (3,):
+        return polygons.astype(np.int64), None if uv is None else uv.reshape(-1, 3, 2)
+    corners = triangle_corners(vertices, polygons)
+    return flattened(polygons)[corners], None if uv is None else uv[corners]
+
+
+def _uv_of_corners(polygons: Polygons, texcoord: Polygons) -> np.ndarray | None:
+    """(corners, 2). A polygon whose list has another length than two a corner gets zeros."""
+    if isinstance(polygons, np.ndarray) and isinstance(texcoord, np.ndarray):
+        fits = texcoord.shape[1:] == (2 * polygons.shape[1],)
+        return texcoord.astype(np.float32).reshape(-1, 2) if fits else None
+    pairs = zip(polygons, texcoord, strict=True)
+    rows = [uv if len(uv) == 2 * len(polygon) else np.zeros(2 * len(polygon)) for polygon, uv in pairs]
+    return np.concatenate(rows).astype(np.float32).reshape(-1, 2)
+
+
+def _uv_from(vertex: dict[str, Polygons], faces: np.ndarray) -> np.ndarray | None:
+    for names in _UV_NAMES:
+        if len(faces) and set(names) <= set(vertex):
+            uv = np.column_stack([np.asarray(vertex[name], np.float32) for name in names])
+            return uv.take(faces, axis=0, mode="clip")  # the shape refuses a face that is out of range
+    return None
 
 
 def _header(text: str) -> tuple[bool, list[_Element]]:

@@ -1,7 +1,7 @@
 """Polygons to triangles."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -10,20 +10,33 @@ Polygons = Sequence[Sequence[int] | np.ndarray] | np.ndarray  # the vertex indic
 
 def triangulate(vertices: np.ndarray, polygons: Polygons) -> np.ndarray:
     """Faces (F, 3): a fan for each convex polygon, and clipped ears for the rest."""
+    return flattened(polygons)[triangle_corners(vertices, polygons)]
+
+
+def flattened(polygons: Polygons) -> np.ndarray:
+    """The vertex at each corner of each polygon, in order."""
+    if isinstance(polygons, np.ndarray):
+        return polygons.astype(np.int64).ravel()
+    return np.fromiter(chain.from_iterable(polygons), np.int64)
+
+
+def triangle_corners(vertices: np.ndarray, polygons: Polygons) -> np.ndarray:
+    """The faces (F, 3) of `triangulate`, as indices into the `flattened` corners."""
+    indices = flattened(polygons)
     if isinstance(polygons, np.ndarray) and polygons.ndim == 2:
-        return _triangulate_alike(vertices, polygons.astype(np.int64))
-    by_size = defaultdict(list)
-    for polygon in polygons:
-        by_size[len(polygon)].append(polygon)
-    faces = [_triangulate_alike(vertices, np.array(group, np.int64)) for group in by_size.values()]
-    return np.concatenate([np.zeros((0, 3), np.int64), *faces])
+        return _split_alike(vertices, indices, np.arange(len(indices)).reshape(polygons.shape))
+    sizes = [len(polygon) for polygon in polygons]
+    edges = np.cumsum([0, *sizes])
+    groups = (edges[:-1][np.diff(edges) == size, None] + np.arange(size) for size in dict.fromkeys(sizes))
+    return np.concatenate([np.zeros((0, 3), np.int64), *(_split_alike(vertices, indices, g) for g in groups)])
 
 
-def _triangulate_alike(vertices: np.ndarray, polygons: np.ndarray) -> np.ndarray:
-    """`polygons` is (P, corners)."""
-    size = polygons.shape[1]
+def _split_alike(vertices: np.ndarray, indices: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """`corners` is (P, size), into `indices`."""
+    size = corners.shape[1]
     if size <= 3:
-        return polygons if size == 3 else np.zeros((0, 3), np.int64)
+        return corners if size == 3 else np.zeros((0, 3), np.int64)
+    polygons = indices[corners]
     if polygons.min() < 0 or polygons.max() >= len(vertices):
         raise ValueError("a face refers to a vertex that does not exist")
     spokes = vertices[polygons] - vertices[polygons[:, :1]]
@@ -31,8 +44,8 @@ def _triangulate_alike(vertices: np.ndarray, polygons: np.ndarray) -> np.ndarray
     normals = fan_normals.sum(axis=1)
     folded = (np.einsum("pfk,pk->pf", fan_normals, normals) < 0).any(axis=1)
     fan = [(0, corner, corner + 1) for corner in range(1, size - 1)]
-    clipped = [polygons[p][_clip_ears(spokes[p], normals[p])] for p in np.flatnonzero(folded)]
-    return np.concatenate([polygons[~folded][:, fan].reshape(-1, 3), *clipped])
+    clipped = [corners[p][_clip_ears(spokes[p], normals[p])] for p in np.flatnonzero(folded)]
+    return np.concatenate([corners[~folded][:, fan].reshape(-1, 3), *clipped])
 
 
 def _clip_ears(corners: np.ndarray, normal: np.ndarray) -> np.ndarray:

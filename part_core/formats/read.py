@@ -4,8 +4,11 @@ import os
 import struct
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +19,7 @@ from part_core.shape import Shape, Up
 
 
 class _Format(NamedTuple):
-    parser: str  # the module with its `parse`, imported on use since some load all of trimesh
+    parser: str  # the module with its `parse`, imported on use since that of STL loads all of trimesh
     up: Up
 
 
@@ -75,19 +78,37 @@ def read_objects(path: str | os.PathLike[str]) -> list[Shape]:
     return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(objects.items())]
 
 
+def side_files(path: Path) -> list[Path]:
+    """The buffers, textures and material libraries that a file names. None if it cannot be read."""
+    with suppress(OSError, InputError, *_PARSE_ERRORS):
+        _check_file(path)
+        if FORMATS[path.suffix.lower()].parser != "stl":
+            return _parser(path).side_files(path)
+    return []
+
+
 def mesh_files(folder: Path) -> dict[str, Path]:
     """The readable files in and below a folder, by their relative names without suffix."""
+    files, named = all_mesh_files(folder), dict[str, Path]()
+    for suffix in FORMATS:
+        for file in (file for file in files if file.suffix.lower() == suffix):
+            named.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)
+    return dict(sorted(named.items()))
+
+
+def all_mesh_files(folder: Path) -> list[Path]:
+    """Sorted, and with those that differ only in suffix."""
     files = []
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         real = Path(parent).resolve()
         # A link back up the tree would be walked for ever.
         folders[:] = [f for f in folders if f[0] != "." and not real.is_relative_to((real / f).resolve())]
         files += [Path(parent, name) for name in names if name[0] != "."]
-    named: dict[str, Path] = {}
-    for suffix in FORMATS:
-        for file in sorted(file for file in files if file.suffix.lower() == suffix):
-            named.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)
-    return dict(sorted(named.items()))
+    return sorted(file for file in files if file.suffix.lower() in FORMATS)
+
+
+def _parser(path: Path) -> ModuleType:
+    return import_module(f"part_core.formats.{FORMATS[path.suffix.lower()].parser}")
 
 
 def _refuse(error: OSError) -> None:
@@ -98,8 +119,7 @@ def _parse(path: Path) -> list[Piece]:
     """One or more pieces, none of them empty."""
     try:
         _check_file(path)
-        parser = import_module(f"part_core.formats.{FORMATS[path.suffix.lower()].parser}")
-        pieces = [piece for piece in parser.parse(path) if len(piece.vertices)]
+        pieces = [piece for piece in _parser(path).parse(path) if len(piece.vertices)]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except _PARSE_ERRORS as error:
@@ -136,10 +156,43 @@ def _join(pieces: Sequence[Piece], name: str, path: Path, source: str = "") -> S
     pieces = [piece for piece in pieces if len(piece.faces)] or pieces
     if any(len(piece.faces) and piece.faces.max() >= len(piece.vertices) for piece in pieces):
         raise InputError(f"{source or path}: a face refers to a vertex that does not exist")
-    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces[:-1])])
-    faces = [piece.faces.astype(np.int64) + start for piece, start in zip(pieces, starts, strict=True)]
-    vertices = np.concatenate([piece.vertices for piece in pieces])
+    vertices = _stacked([piece.vertices for piece in pieces], np.float64)
+    faces = _stacked([piece.faces for piece in pieces], np.int64)
+    first_face, first_vertex = 0, 0
+    for before, piece in pairwise(pieces):
+        first_face, first_vertex = first_face + len(before.faces), first_vertex + len(before.vertices)
+        faces[first_face : first_face + len(piece.faces)] += first_vertex
+    up = FORMATS[path.suffix.lower()].up
     try:
-        return Shape(name, vertices, np.concatenate(faces), FORMATS[path.suffix.lower()].up)
+        return Shape(name, vertices, faces, up, *_materials(pieces), _uv(pieces))
     except InputError as error:
         raise InputError(f"{source or path}{str(error).removeprefix(name)}") from error
+
+
+def _materials(pieces: Sequence[Piece]) -> tuple[tuple[str, ...], np.ndarray]:
+    """The names in use, and each face's. Among faces with materials, one without has the empty name."""
+    if not any(any(piece.materials) and len(piece.faces) for piece in pieces):
+        return (), np.zeros(0, np.int32)
+    numbers: dict[str, int] = {}
+    material = []
+    for piece in pieces:
+        own = np.array(
+            [numbers.setdefault(name, len(numbers)) for name in piece.materials or ("",)], np.int32
+        )
+        material.append(np.broadcast_to(own[piece.material], len(piece.faces)))
+    return tuple(numbers), np.concatenate(material)
+
+
+def _uv(pieces: Sequence[Piece]) -> np.ndarray | None:
+    """Among faces with UVs, one without has zeros."""
+    if all(piece.uv is None for piece in pieces):
+        return None
+    uvs = [np.broadcast_to(np.float32(0), (len(p.faces), 3, 2)) if p.uv is None else p.uv for p in pieces]
+    return _stacked(uvs, np.float32)
+
+
+def _stacked(arrays: Sequence[np.ndarray], dtype: type) -> np.ndarray:
+    """A single array is not copied."""
+    if len(arrays) == 1:
+        return np.asarray(arrays[0], dtype)
+    return np.concatenate(arrays, dtype=dtype, casting="unsafe")
