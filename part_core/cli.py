@@ -5,10 +5,10 @@ import gc
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import Field, fields, replace
+from contextlib import closing, contextmanager
+from dataclasses import Field, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import rich.console
 import rich.progress
@@ -18,6 +18,9 @@ from part_core.errors import InputError
 from part_core.progress import Progress
 from part_core.settings import Settings, from_file
 from part_core.training import commands
+
+if TYPE_CHECKING:
+    from part_core.batch.plan import Task
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 GC_OBJECTS = 200_000  # between collections; by default, they take a quarter of the time of importing torch
@@ -94,7 +97,10 @@ def _comma_list(text: str) -> tuple[str, ...]:
 @app.command()
 @with_settings
 def assemble(
-    targets: Annotated[list[Path], typer.Argument(help="Meshes or point clouds: OBJ, PLY, STL, glTF or GLB")],
+    targets: Annotated[
+        list[Path],
+        typer.Argument(help="Meshes or point clouds (OBJ, PLY, STL, glTF or GLB), or folders of them"),
+    ],
     library: Annotated[Path, typer.Option(help="A folder with a file for each part, or one scene file")],
     out: Annotated[Path, typer.Option(help="The folder for the results, named after their targets")],
     export: Annotated[
@@ -103,14 +109,27 @@ def assemble(
             help="Also write an instanced scene, a parts list, a picture", metavar=",".join(EXPORTS)
         ),
     ] = "",
+    remainder: Annotated[bool, typer.Option(help="Write what no part explains as a mesh of its own")] = True,
+    jobs: Annotated[
+        int, typer.Option(min=0, help="Local processes. 0 goes by the targets, the cores and the memory")
+    ] = 0,
+    scheduler: Annotated[
+        str, typer.Option(help="Work on this Dask cluster, which must see the same files", metavar="ADDRESS")
+    ] = "",
+    redo: Annotated[bool, typer.Option("--redo", help="Also work targets that are up to date")] = False,
     *,
     settings: Settings,
 ) -> int:
     """Rebuild each target from the parts of a library."""
+    from part_core.batch.plan import plan
+
     exports = _comma_list(export.lower())
     if not set(exports) <= set(EXPORTS):
         raise InputError(f"export: {export!r} is not among {', '.join(EXPORTS)}")
-    return _assemble_all(list(dict.fromkeys(targets)), library, out, exports, settings)
+    if jobs and scheduler:
+        raise InputError("jobs: with --scheduler, the cluster decides the number of workers")
+    tasks = plan(targets, library, out, exports, remainder)
+    return _assemble_all(tasks, library, settings, jobs, scheduler, redo)
 
 
 @app.command()
@@ -123,10 +142,11 @@ def demo(
     settings: Settings,
 ) -> int:
     """Generate a one-piece chair and a kit with decoys, and rebuild the chair from the kit."""
+    from part_core.batch.plan import plan
     from part_core.demo import write_inputs
 
     chair, kit = write_inputs(out)
-    return _assemble_all([chair], kit, out, EXPORTS, settings)
+    return _assemble_all(plan([chair], kit, out, EXPORTS), kit, settings, jobs=1, scheduler="", redo=True)
 
 
 @app.command()
@@ -144,34 +164,24 @@ app.command()(with_settings(commands.evaluate))
 
 
 def _assemble_all(
-    targets: Sequence[Path], library_path: Path, out: Path, exports: Sequence[str], settings: Settings
+    tasks: Sequence["Task"], library: Path, settings: Settings, jobs: int, scheduler: str, redo: bool
 ) -> int:
-    from part_core import pipeline
-    from part_core.formats.read import read_parts, read_shape
-    from part_core.formats.tables import summary
-    from part_core.formats.write import make_folder, result_paths, write_result
-    from part_core.library import Library
+    from part_core.batch.outcome import State, tally
+    from part_core.batch.resume import Job
+    from part_core.batch.run import run
 
-    results = result_paths(targets, library_path, out, ("json", *exports))
-    pipeline.prepare(settings)
-    with _progress_bar("Library") as progress:
-        progress("Reading", 0)
-        library = Library.index(read_parts(library_path), progress)
-    parts = {part.name: part for part in library.shapes}
-    statuses = set()
-    for number, (path, files) in enumerate(zip(targets, results, strict=True), 1):
-        try:
-            with _progress_bar(f"{path.name} ({number}/{len(targets)})") as progress:
-                target = read_shape(path)
-                target = replace(target, up=pipeline.up_of(target, settings))
-                make_folder(out)
-                assembly = pipeline.assemble(target, library, settings, progress)
-                progress("Writing", 1)
-                for file in files:
-                    write_result(file, assembly, target, parts)
-            typer.echo(f"{path}: {summary(assembly)} -> {files[0]}")
-        except Exception as error:  # noqa: BLE001 - one failed target does not stop the others
-            statuses.add(_report(error, f"{path}: "))
+    outcomes, statuses = {}, set()
+    with closing(run(Job.of(library, settings), tasks, _progress_bar, jobs, scheduler, redo)) as ended:
+        for task, outcome in ended:
+            outcomes[task.target] = outcome
+            if outcome.state == State.FAILED:
+                statuses.add(BAD_INPUT if outcome.is_bad_input else FAILED)
+                _print_error(outcome.message)
+            else:
+                # A progress bar stands in for sys.stdout, to keep lines above itself.
+                typer.echo(f"{task.target}: {outcome.message} -> {task.result}", file=sys.stdout)
+    if len(tasks) > 1:
+        typer.echo(tally(outcomes))
     return min(statuses, default=DONE)
 
 
@@ -186,19 +196,27 @@ def _progress_bar(title: str) -> Iterator[Progress]:
         rich.progress.TimeElapsedColumn(),
     )
     with rich.progress.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda label, done: bar.update(task, description=f"{title}: {label}", completed=done)
 
 
-def _report(error: Exception, context: str = "") -> int:
-    """Print one line and return the exit status. `context` goes before errors that name no input."""
+def _report(error: Exception) -> int:
+    """Print one line and return the exit status."""
     if isinstance(error, InputError):
         status, message = BAD_INPUT, str(error)
     elif isinstance(error, _UsageError):
         status, message = BAD_INPUT, f"{error.format_message()} (see --help)"
     else:
-        status, message = FAILED, f"{context}{type(error).__name__}: {error}"
-    typer.echo("error: " + " ".join(message.splitlines()), err=True)
+        status, message = FAILED, f"{type(error).__name__}: {error}"
+    _print_error(message)
     return status
+
+
+def _print_error(message: str) -> None:
+    typer.echo("error: " + " ".join(message.splitlines()), file=sys.stderr)

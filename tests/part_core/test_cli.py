@@ -54,7 +54,8 @@ def test_exports_follow_the_up_axis(run, up, axis):
 
 def test_a_bad_target_does_not_stop_the_others(run):
     status, lines, errors = run("assemble", "gone.ply", "pair.ply", *PLACES)
-    assert (status, len(lines), errors) == (2, 1, ["error: gone.ply: no such file or folder"])
+    assert (status, errors) == (2, ["error: gone.ply: no such file or folder"])
+    assert lines[1:] == ["1 done, 0 skipped, 1 failed", "failed: gone.ply"]
     assert Path("out/pair.json").exists()
 
 
@@ -74,6 +75,7 @@ def test_a_result_that_cannot_be_written_is_status_1(run):
         ("--match", "best"),
         ("--proposers", "psychic"),
         ("--seed", "one"),
+        ("--jobs", "-1"),
         ("--tolerance", "nan"),
         ("--inventory", "pair.ply"),
         ("--weights", "pair.ply"),

@@ -5,8 +5,10 @@ import pytest
 import trimesh
 from PIL import Image
 
-from part_core import Assembly, InputError, Placement, Shape
-from part_core.formats.write import SIGNATURES, result_paths, write_atomically, write_result
+from part_core import Assembly, Placement, Shape
+from part_core.formats.gltf_file import Document
+from part_core.formats.read import read_shape
+from part_core.formats.write import is_ours, write_atomically, write_export
 
 BOX = trimesh.creation.box((1, 2, 3))
 PARTS = {name: Shape(name, BOX.vertices, BOX.faces) for name in ("legs/é", "=SUM(A1)", "unused")}
@@ -19,7 +21,7 @@ ASSEMBLY = Assembly(
 
 @pytest.mark.parametrize(("up", "to_gltf"), [("y", np.eye(3)), ("z", [(1, 0, 0), (0, 0, 1), (0, -1, 0)])])
 def test_the_scene_is_instanced_and_y_up(tmp_path, up, to_gltf):
-    write_result(tmp_path / "a.glb", ASSEMBLY, Shape("target", BOX.vertices, up=up), PARTS)
+    write_export(tmp_path / "a.glb", ASSEMBLY, Shape("target", BOX.vertices, up=up), PARTS)
     scene = trimesh.load_scene(tmp_path / "a.glb")
     assert set(scene.geometry) == {"legs/é", "=SUM(A1)"}
     for node, pose in zip(("legs/é.001", "legs/é.002", "=SUM(A1).003"), POSES, strict=True):
@@ -27,7 +29,7 @@ def test_the_scene_is_instanced_and_y_up(tmp_path, up, to_gltf):
 
 
 def test_the_parts_list_counts_and_keeps_names_as_text(tmp_path):
-    write_result(tmp_path / "a.csv", ASSEMBLY, TARGET, PARTS)
+    write_export(tmp_path / "a.csv", ASSEMBLY, TARGET, PARTS)
     assert list(csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())) == [
         ["part", "count", "mean_fit", "lowest_fit"],
         ["'=SUM(A1)", "1", "0.9000", "0.9000"],
@@ -36,32 +38,38 @@ def test_the_parts_list_counts_and_keeps_names_as_text(tmp_path):
 
 
 @pytest.mark.parametrize("assembly", [ASSEMBLY, Assembly((), 0)], ids=["placed", "empty"])
-def test_results_beside_their_target_may_be_written_again(tmp_path, assembly):
-    arguments = ([tmp_path / "a.obj"], tmp_path / "kit", tmp_path, [suffix[1:] for suffix in SIGNATURES])
-    (paths,) = result_paths(*arguments)
+def test_exports_are_known_for_ours(tmp_path, assembly):
+    paths = [tmp_path / f"a.{kind}" for kind in ("csv", "glb", "png")]
     for path in paths:
-        write_result(path, assembly, TARGET, PARTS)
-    assert result_paths(*arguments) == [paths]
-    assert sorted(tmp_path.iterdir()) == sorted(paths)
+        write_export(path, assembly, TARGET, PARTS)
+    assert sorted(filter(is_ours, tmp_path.iterdir())) == paths
     with Image.open(tmp_path / "a.png") as image:
         colourful = np.ptp(np.asarray(image), axis=2) > 40
     assert colourful.any() == bool(assembly.placements)
 
 
 @pytest.mark.parametrize(
-    ("targets", "out", "kind", "cause"),
+    ("linear", "nodes"),
     [
-        (["a/chair.obj", "b/Chair.ply"], "out", "json", "would replace that of"),
-        (["chair.glb"], ".", "glb", "would replace this input"),
-        (["chair.obj"], ".", "png", "would replace this file"),
-        (["chair.obj"], "kit/out", "glb", "part of the library"),
+        (np.diag([2, 3, 0.5]), 1),
+        (np.diag([-1, 1, 1]), 1),
+        ([(1, 0.4, 0), (0, 2, 0.3), (0, 0, 1)], 2),
+        ([(-1, 0.4, 0), (0, 2, 0.3), (0, 0, 1)], 2),
     ],
+    ids=["stretched", "mirrored", "sheared", "sheared and mirrored"],
 )
-def test_results_that_would_do_harm_are_refused(tmp_path, targets, out, kind, cause):
-    for name in ("chair.glb", "chair.png"):
-        (tmp_path / name).write_text("mine")
-    with pytest.raises(InputError, match=cause):
-        result_paths([tmp_path / target for target in targets], tmp_path / "kit", tmp_path / out, [kind])
+def test_any_matrix_is_exported_by_nodes_without_shear(tmp_path, linear, nodes):
+    matrix, path = POSES[1].copy(), tmp_path / "a.glb"
+    matrix[:3, :3] = matrix[:3, :3] @ linear
+    assembly = Assembly((Placement("legs/é", matrix, 1, "exact"),), 1)
+    write_export(path, assembly, Shape("target", BOX.vertices, up="y"), PARTS)
+    expected = BOX.copy().apply_transform(matrix)
+    np.testing.assert_allclose(
+        trimesh.load_mesh(path, process=False).triangles, expected.triangles, atol=1e-9
+    )
+    np.testing.assert_allclose(read_shape(path).triangles(), expected.triangles, atol=1e-9)
+    axes = [np.reshape(node["matrix"], (4, 4))[:3, :3] for node in Document(path).tree["nodes"]]
+    np.testing.assert_allclose([np.triu(own @ own.T, 1) for own in axes], np.zeros((nodes, 3, 3)), atol=1e-9)
 
 
 def test_a_write_that_fails_midway_leaves_the_old_file(tmp_path):

@@ -1,0 +1,100 @@
+"""The targets of a run and where their results go, so that no input and no other file is at stake."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from part_core.errors import InputError
+from part_core.formats.read import FORMATS, all_mesh_files
+from part_core.formats.remainder import remainder_suffix
+from part_core.formats.write import is_ours
+
+
+@dataclass(frozen=True)
+class Task:
+    target: Path
+    result: Path
+    exports: tuple[Path, ...]
+    remainder: Path | None  # None if it is not wanted
+
+    @property
+    def extras(self) -> tuple[Path, ...]:
+        """Every file but the result."""
+        return (*self.exports, self.remainder) if self.remainder else self.exports
+
+    def absolute(self) -> "Task":
+        exports, remainder = tuple(map(Path.absolute, self.exports)), self.remainder
+        return Task(
+            self.target.absolute(), self.result.absolute(), exports, remainder and remainder.absolute()
+        )
+
+
+def plan(
+    targets: Sequence[Path], library: Path, out: Path, exports: Sequence[str], remainder: bool = True
+) -> list[Task]:
+    """A task for each file, given or found in a folder. Raises InputError if a result would do harm."""
+    tasks: dict[Path, Task] = {}
+    for target, folder in _files(targets, library, out):
+        stem = target.stem
+        left = folder / f"{stem}.remainder{remainder_suffix(target)}" if remainder else None
+        exported = tuple(folder / f"{stem}.{kind}" for kind in exports)
+        tasks.setdefault(target, Task(target, folder / f"{stem}.json", exported, left))
+    _check_clashes(list(tasks.values()))
+    _check_replacements(list(tasks.values()), library)
+    return list(tasks.values())
+
+
+def _files(targets: Sequence[Path], library: Path, out: Path) -> Iterator[tuple[Path, Path]]:
+    """Each target with the folder of its results, in which a given folder's subfolders recur."""
+    kit, results = library.resolve(), out.resolve()
+    for given in targets:
+        if not given.is_dir():
+            yield given, out
+            continue
+        files, holds_kit = [], kit != given.resolve() and kit.is_relative_to(given.resolve())
+        for file in all_mesh_files(given):
+            real = file.parent.resolve() / file.name
+            is_part = holds_kit and real.is_relative_to(kit)
+            is_result = real.is_relative_to(results) and results.is_relative_to(given.resolve())
+            if not is_part and not (is_result and is_ours(file)):
+                files.append(file)
+        if not files:
+            raise InputError(f"{given}: no targets, it holds no {', '.join(FORMATS)} file")
+        yield from ((file, out / file.parent.relative_to(given)) for file in files)
+
+
+def _check_clashes(tasks: Sequence[Task]) -> None:
+    owners: dict[str, Path] = {}
+    for task in tasks:
+        for path in (task.result, *task.extras):
+            # Case is ignored, as it is by the usual file systems of Windows and macOS.
+            if (other := owners.setdefault(str(path).casefold(), task.target)) != task.target:
+                raise InputError(
+                    f"{task.target}: its result would replace that of {other}; give each its own --out"
+                )
+
+
+def _check_replacements(tasks: Sequence[Task], library: Path) -> None:
+    given = [library, *(task.target for task in tasks)]
+    inputs = {_identity(path) for path in given if path.exists()}
+    input_folders = {folder.resolve() for folder in {path.parent for path in given}}
+    kit = library.resolve()
+    for task in tasks:
+        folder = task.result.parent.resolve()
+        in_library = folder.is_relative_to(kit)
+        for path in (task.result, *task.extras):
+            if path.exists() and _identity(path) in inputs:
+                raise InputError(f"{path}: a result would replace this input; choose another --out")
+            if in_library and path.suffix in FORMATS:
+                raise InputError(
+                    f"{path}: this result would become a part of the library; choose another --out"
+                )
+            is_guarded = in_library or folder in input_folders or path == task.remainder
+            if is_guarded and path.is_file() and not is_ours(path):
+                raise InputError(f"{path}: a result would replace this file; choose another --out")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every name of one file, through links and changes of case."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -1,0 +1,77 @@
+"""What a result was made from, so that a later run can tell whether it still stands."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from part_core.assembly import Assembly
+from part_core.batch.plan import Task
+from part_core.formats.read import mesh_files, side_files
+from part_core.formats.remainder import link
+from part_core.settings import Settings
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# As in network.weights, which cannot be imported without torch.
+SHIPPED = (PACKAGE if (PACKAGE / "weights").is_dir() else PACKAGE.parent) / "weights" / "part.safetensors"
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the targets of a run share."""
+
+    library: Path
+    settings: Settings
+    digest: str  # of the library, the settings, the weights and the code, wherever they lie
+
+    @classmethod
+    def of(cls, library: Path, settings: Settings) -> "Job":
+        parts = mesh_files(library) if library.is_dir() else {library.stem: library}
+        sides = dict.fromkeys(side for file in parts.values() for side in side_files(file))
+        weights = Path(settings.weights or SHIPPED)
+        made_from = [
+            [(name, file.suffix, _content(file)) for name, file in parts.items()],
+            [_content(file) for file in sides],
+            asdict(settings) | {"weights": _content(weights) if settings.uses("learned") else None},
+            [_content(file) for file in sorted(PACKAGE.rglob("*.py"))],
+        ]
+        return cls(library, settings, _digest(made_from))
+
+
+def fingerprint(job: Job, task: Task) -> str:
+    """Side files count with their place, since a remainder may link to them."""
+    sides = [(link(file, task.result.parent), _content(file)) for file in side_files(task.target)]
+    return _digest([job.digest, task.target.suffix, _content(task.target), sides])
+
+
+def stamped(assembly: Assembly, made_from: str, extras: Iterable[Path]) -> bytes:
+    """The result's JSON, with its fingerprint and the checksums of the files that go with it."""
+    files = {path.name: _content(path) for path in extras}
+    return json.dumps(json.loads(assembly.to_json()) | {"fingerprint": made_from, "files": files}).encode()
+
+
+def is_finished(job: Job, task: Task) -> bool:
+    try:
+        stored = json.loads(task.result.read_bytes())
+        return stored["fingerprint"] == fingerprint(job, task) and all(
+            stored["files"][path.name] == _content(path) for path in task.extras
+        )
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _content(path: Path) -> str | None:
+    """None for a file that is missing or unreadable: whatever needs it reports that."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,69 @@
+"""A batch from start to end: skip what is finished, and work the rest wherever it is quickest."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+
+from part_core.batch.outcome import Outcome, State
+from part_core.batch.plan import Task
+from part_core.batch.resume import Job, is_finished
+from part_core.batch.sizing import memory_limit, worker_count
+from part_core.batch.work import attempt
+from part_core.formats.read import read_parts
+from part_core.progress import Progress
+
+Bar = Callable[[str], AbstractContextManager[Progress]]  # takes its title
+Outcomes = Generator[tuple[Task, Outcome], None, None]
+
+
+def run(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, redo: bool) -> Outcomes:
+    """`jobs` is the number of local processes, or 0 to choose it. A `scheduler` takes their place."""
+    pending = []
+    for task in tasks:
+        if not redo and is_finished(job, task):
+            yield task, Outcome(State.SKIPPED, "up to date")
+        else:
+            pending.append(task)
+    if pending and scheduler:
+        from part_core.batch import cluster
+
+        yield from _counted(cluster.run(job, pending, scheduler), len(pending), bar)
+    elif pending:
+        yield from _locally(job, pending, bar, jobs)
+
+
+def _locally(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int) -> Outcomes:
+    from part_core import pipeline
+    from part_core.geometry.threads import THREADS
+    from part_core.library import Library
+
+    device = pipeline.prepare(job.settings)
+    with bar("Library") as progress:  # for workers too, which then find the index in the cache
+        progress("Reading", 0)
+        library = Library.index(read_parts(job.library), progress)
+    sizes = [_size(task.target) for task in tasks]
+    count = min(jobs or worker_count(sizes, device, THREADS, memory_limit()), len(tasks))
+    if count > 1:
+        from part_core.batch import processes
+
+        del library
+        yield from _counted(processes.run(job, tasks, count, THREADS), len(tasks), bar)
+        return
+    for number, task in enumerate(tasks, 1):
+        with bar(f"{task.target.name} ({number}/{len(tasks)})") as progress:
+            outcome = attempt(job, task, library, progress)
+        yield task, outcome
+
+
+def _counted(outcomes: Outcomes, total: int, bar: Bar) -> Outcomes:
+    with closing(outcomes), bar("Targets") as progress:
+        for number, ended in enumerate(outcomes, 1):
+            progress(f"{number:,} of {total:,}", number / total)
+            yield ended
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:  # reported when its turn comes
+        return 0
