@@ -14,7 +14,7 @@ from typing import Annotated, Any, cast, get_args
 import numpy as np
 import typer
 
-from benchmarks import cases, pictures, scoring, trial
+from benchmarks import cases, levels, pictures, scoring, trial
 from benchmarks.cases import Form, Suite
 from benchmarks.refinement import refined
 from part_core import pipeline
@@ -100,6 +100,23 @@ def refinement(data: Data = "", shapes: Shapes = 6, *, settings: Settings) -> in
             f"{seconds[optimiser]:.3f} s a target"
         )
     typer.echo(f"{len(pairs)} targets: fast takes 1/{seconds['paper'] / seconds['fast']:.0f} of the time")
+    return 0
+
+
+@app.command()
+@with_settings
+def level(instances: int = 20_000, kinds: int = KIT, *, settings: Settings) -> int:
+    """A welded level with near twins, against one of a tenth the size."""
+    kit, seconds = levels.kit(kinds, settings.seed), []
+    for count in (instances // 10, instances):
+        placed = levels.layout(kit, count, settings.seed)
+        target = levels.welded(kit, placed, settings.seed)
+        run = trial.run([target], kit, settings, warm_up=levels.welded(kit, placed[:20], settings.seed))
+        seconds.append(run.seconds)
+        typer.echo(
+            f"{count:,} instances, {len(target.faces):,} triangles: F1 {levels.f1(kit, placed, run.results[0]):.1f}, "
+            f"{run.seconds:.1f} s ({run.seconds / seconds[0]:.1f} times), {run.gigabytes:.2f} GB"
+        )
     return 0
 
 

@@ -28,13 +28,22 @@ class Trial(NamedTuple):
     results: list[Assembly]
 
 
-def run(targets: Sequence[Shape], kit: Sequence[Shape], settings: Settings, threads: int = 0) -> Trial:
-    """With the index on disk, and on as many cores as `threads`, or on all if that is 0."""
+def run(
+    targets: Sequence[Shape],
+    kit: Sequence[Shape],
+    settings: Settings,
+    threads: int = 0,
+    warm_up: Shape | None = None,
+) -> Trial:
+    """With the index on disk, and on as many cores as `threads`, or on all if that is 0.
+
+    The presses are on `warm_up`, or on the first target.
+    """
     learned.predictor(Library.index(kit), settings.weights, devices.resolve(settings.device), silent)
     limits = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"), str(threads)) if threads else {}
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        protocol.write_job(folder / "first", protocol.Job(tuple(targets[:1]), tuple(kit), settings))
+        protocol.write_job(folder / "first", protocol.Job((warm_up or targets[0],), tuple(kit), settings))
         protocol.write_job(folder / "all", protocol.Job(tuple(targets), (), settings))
         command = [sys.executable, "-m", "benchmarks.timed_job", scratch, str(threads)]
         done = subprocess.run(command, env=os.environ | limits, stdout=subprocess.PIPE, check=True)

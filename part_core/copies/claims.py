@@ -9,7 +9,6 @@ from part_core.copies import overlay
 from part_core.copies.mesh import Mesh
 from part_core.copies.overlay import MOST, Owners
 from part_core.copies.pattern import Pattern
-from part_core.copies.posing import RIGID
 from part_core.copies.search import ERROR, FREE, HAND, PART, REACH, SHARE, WHOLE, WITNESS, WOUND, scratch_for
 
 HANGING = (
@@ -25,7 +24,7 @@ class Copy:
     share: float  # of the part's area that the target has
     faces: np.ndarray  # of the mesh
     reach: float
-    gone: np.ndarray | None  # (T,) bool, faces on which nothing unexplained may hang
+    gone: np.ndarray | None  # (T,) bool, the faces that the target lacks, unless it is whole
     replaces: tuple[int, ...]  # smaller copies that it contains
 
 
@@ -40,7 +39,7 @@ class Claims:
     def copies(self) -> list[Copy]:
         return [copy for copy, size in zip(self._copies, self.owners.size, strict=False) if size]
 
-    def admit(self, finds: np.ndarray, freedom: int) -> int:
+    def admit(self, finds: np.ndarray) -> int:
         """Those that explain most go first, then the most complete, the closest, the unmirrored.
 
         Returns how many stand.
@@ -54,7 +53,7 @@ class Claims:
         before = len(self._copies)
         for find in finds[np.lexsort(keys)]:
             if self.owners.face[int(find[WITNESS])] < 0:
-                while self._stock[int(find[PART])] and self._claim(find, freedom):
+                while self._stock[int(find[PART])] and self._claim(find):
                     pass
         new = [number for number in range(before, len(self._copies)) if self.owners.size[number]]
         for number in reversed([number for number in new if self._is_contradicted(self._copies[number])]):
@@ -63,7 +62,7 @@ class Claims:
                 self._hold(smaller)
         return np.count_nonzero(self.owners.size[before:])
 
-    def _claim(self, find: np.ndarray, freedom: int) -> bool:
+    def _claim(self, find: np.ndarray) -> bool:
         """Add the copy if most of its faces are still free. Returns whether a duplicate may lie there too."""
         pattern, pose = self._patterns[int(find[PART])], find[:12].reshape(1, 3, 4).copy()
         template, room = pattern.template, overlay.room(pattern.template)
@@ -79,9 +78,9 @@ class Claims:
             others, counts = np.unique(owner[owner >= 0], return_counts=True)
             replaces = tuple(others[counts >= MOST * self.owners.size[others]].tolist())
             faces = faces[np.isin(owner, (-1, *replaces))]
+            if len(faces) <= self.owners.size[list(replaces)].sum():
+                return False
         gone = ~room.present & (template.area > 0) if seen.share < WHOLE or seen.missed else None
-        if freedom != RIGID and pattern.is_flat:  # any face of any shape might pass for it
-            gone = template.area > 0
         for smaller in replaces:
             self._release(smaller)
         self._copies.append(Copy(int(find[PART]), pose[0], seen.share, faces, find[REACH], gone, replaces))

@@ -16,7 +16,11 @@ INSIDE = np.array(
     [0.52, 0.31, 0.17]
 )  # of a triangle: on neither of its quad's diagonals, nor on a mirror line
 SAME_UV = 2e-3  # a few texels
-_NUMBERED = re.compile(r"\.\d{3,}$")  # as Blender renames a material that is imported twice
+
+
+def stem(material: str) -> str:
+    """Without the suffix that Blender gives a material that is imported twice."""
+    return re.sub(r"\.\d{3,}$", "", material)
 
 
 class Look(NamedTuple):
@@ -55,7 +59,7 @@ class Spots:
         return Look(np.array(names), np.array(uvs), palette)
 
     def _table(self, shape: Shape) -> np.ndarray:
-        pairs = [(name, _NUMBERED.sub("", name)) for name in shape.materials or ("",)]
+        pairs = [(name, stem(name)) for name in shape.materials or ("",)]
         return np.array(
             [[self._numbers.setdefault(name, len(self._numbers)) for name in pair] for pair in pairs]
         )

@@ -20,7 +20,7 @@ from part_core.geometry.vectors import Vector, add, cross, dot, length, load, lo
 MOST = 0.8  # of a smaller copy's faces: a larger one that holds this many replaces it
 DECAL = 2  # real faces of an island that may be missing altogether
 CROWD = 16  # points and faces of the target for each of the part's, at most: neighbours and duplicates
-RETILED, SLIVER = -1, -2  # in place of the part's face
+UNKNOWN, SLIVER = -1, -2  # in place of the part's face
 
 
 class Owners(NamedTuple):
@@ -44,6 +44,7 @@ class Overlay(NamedTuple):
     taken: np.ndarray  # those that are the part's own
     held: np.ndarray  # (T, 2) how many of them lie on each side of each face of the part
     present: np.ndarray  # (T,) bool
+    is_found: np.ndarray  # (V,) bool
     islands: np.ndarray  # (V, 2) real faces that are missing and present
 
 
@@ -68,6 +69,7 @@ def room(template: Template) -> Overlay:
         np.empty(most, np.int32),
         np.empty((faces, 2), np.int32),
         np.empty(faces, np.bool_),
+        np.empty(vertices, np.bool_),
         np.empty((vertices, 2), np.int32),
     )
 
@@ -88,8 +90,10 @@ def lay(
     verdict = Verdict(0, 0, 0, 0, 0.0, found, missed)
     if missed <= misses:
         listed = _list_faces(mesh, owners, template, points, scratch, overlay)
-        _orient(template, pose, listed, overlay)
-        taken, wound, free, strays, share = _take(mesh, owners, template, listed, scratch.vertex, overlay)
+        swap = _is_swapped(template, pose, overlay.listed[:listed])
+        taken, wound, free, strays, share = _take(
+            mesh, owners, template, listed, swap, scratch.vertex, overlay
+        )
         verdict = Verdict(
             taken, wound, free, strays, share * _has_every_island(template, overlay), found, missed
         )
@@ -108,16 +112,19 @@ def loose_ends(
     gone: np.ndarray,
     scratch: Scratch,
 ) -> tuple[int, int]:
-    """Unclaimed faces that hang on edges of the part's (T,) `gone` faces, and such edges in the target."""
+    """Unclaimed faces that lead away from edges of the part's (T,) `gone` faces, and such edges."""
     overlay, vertex, hanging, edges = room(template), scratch.vertex, 0, 0
     points = _mark_points(mesh, template, pose, reach, len(template.points), vertex, overlay)[0]
-    is_found = np.zeros(len(template.points), np.bool_)
+    is_found = overlay.is_found
     for point in overlay.points[:points]:
         own = vertex[point] - 1
-        is_found[own] = True
         for face in mesh.around[mesh.start[point] : mesh.start[point + 1]]:
             for end in mesh.faces[face]:
-                if owners.face[face] < 0 and vertex[end] - 1 > own:
+                if (
+                    owners.face[face] < 0
+                    and vertex[end] - 1 > own
+                    and min(_own_corners(mesh, face, vertex)) < 0
+                ):
                     hangs = False
                     for mine in template.around[template.start[own] : template.start[own + 1]]:
                         hangs |= gone[mine] and has_corner(template.faces, mine, vertex[end] - 1)
@@ -150,6 +157,7 @@ def _mark_points(
     for own in range(len(template.points)):
         place = move(pose, load(template.points, own, 0))
         near, nearest = kdtree.within(mesh.tree, place, reach, fit.stack, fit.near)
+        overlay.is_found[own] = nearest >= 0
         if nearest < 0:
             missed += template.needed[own]
             if missed > misses:
@@ -214,26 +222,30 @@ def _own_face(template: Template, a: int, b: int, c: int) -> int:
             return face
     p, q, r = load(template.points, a, 0), load(template.points, b, 0), load(template.points, c, 0)
     longest = max(length(sub(p, q)), length(sub(q, r)), length(sub(r, p)))
-    return SLIVER if length(cross(sub(q, p), sub(r, p))) <= template.blur * longest else RETILED
+    return SLIVER if length(cross(sub(q, p), sub(r, p))) <= template.blur * longest else UNKNOWN
 
 
 @inlined
-def _orient(template: Template, pose: np.ndarray, count: int, overlay: Overlay) -> None:
-    """Swap the sides if the copy is mirrored or inside out. A retiled face's side then says just that."""
+def _is_swapped(template: Template, pose: np.ndarray, listed: np.ndarray) -> int:
+    """1 if the copy's faces are wound against the part's: it is mirrored, or inside out."""
     rows = load_pose(pose, 0)
-    swap, listed, agree, differ = dot(cross(rows[0], rows[1]), rows[2]) < 0, overlay.listed, 0, 0
-    for row in range(count):
+    swap, agree, differ = int(dot(cross(rows[0], rows[1]), rows[2]) < 0), 0, 0
+    for row in range(len(listed)):
         if listed[row, 1] >= 0:
             agree += template.counts[listed[row, 1], listed[row, 2] ^ swap] > 0
             differ += template.counts[listed[row, 1], 1 - (listed[row, 2] ^ swap)] > 0
-    swap ^= differ > 2 * agree
-    for row in range(count):
-        listed[row, 2] = (listed[row, 2] if listed[row, 1] >= 0 else 0) ^ swap
+    return swap ^ (differ > 2 * agree)
 
 
 @inlined
 def _take(
-    mesh: Mesh, owners: Owners, template: Template, count: int, vertex: np.ndarray, overlay: Overlay
+    mesh: Mesh,
+    owners: Owners,
+    template: Template,
+    count: int,
+    swap: int,
+    vertex: np.ndarray,
+    overlay: Overlay,
 ) -> tuple[int, int, int, int, float]:
     """No more faces than the part has, so that where copies touch face to face each takes its own."""
     listed, held, present = overlay.listed, overlay.held, overlay.present
@@ -245,26 +257,28 @@ def _take(
         spare += template.area[own] * (template.counts[own, 0] + template.counts[own, 1])
     # Facing the right way first; within that, the part's own triangles first; within that, free ones first.
     for rank in range(8):
+        flip, is_retiled, is_owned = swap ^ (rank >> 2), rank >> 1 & 1, rank & 1
         for row in range(count):
-            face, own, side = listed[row, 0], listed[row, 1], listed[row, 2] ^ (rank >> 2)
-            if face < 0 or (own == RETILED) != (rank >> 1 & 1) or (owners.face[face] >= 0) != (rank & 1):
+            face, own, side = listed[row, 0], listed[row, 1], listed[row, 2] ^ flip
+            if face < 0 or (owners.face[face] >= 0) != is_owned:
                 continue
-            if own == RETILED:
-                area = _retile(template, _own_corners(mesh, face, vertex), side, spare, overlay)
+            if is_retiled:
+                area = _retile(template, _own_corners(mesh, face, vertex), flip, spare, overlay)
                 if not area:
                     continue
                 seen, spare = seen + area, spare - area
             elif own != SLIVER:
-                if held[own, side] >= template.counts[own, side] or (
-                    rank >= 4 and spare < template.area[own] / 2
+                if (
+                    own < 0
+                    or held[own, side] >= template.counts[own, side]
+                    or (rank >= 4 and spare < template.area[own] / 2)
                 ):
                     continue
-                seen += template.area[own] * (held[own, 0] + held[own, 1] == 0 and not present[own])
-                spare -= template.area[own]
+                seen, spare = seen + template.area[own] * (not present[own]), spare - template.area[own]
                 held[own, side] += 1
                 present[own] = True
             listed[row, 0], overlay.taken[taken] = -1, face
-            taken, wound, free = taken + 1, wound + (rank < 4 and own != SLIVER), free + 1 - (rank & 1)
+            taken, wound, free = taken + 1, wound + (rank < 4 and own != SLIVER), free + 1 - is_owned
     for row in range(count):
         strays += listed[row, 0] >= 0 and owners.face[listed[row, 0]] < 0
     return taken, wound, free, strays, min(seen / whole, 1.0)
@@ -281,9 +295,9 @@ def _retile(
         load(template.points, corners[2], 0),
     )
     normal = cross(sub(q, p), sub(r, p))
-    first = _host(template, corners[0], add(sub(q, p), sub(r, p)), normal, side, overlay.held)
-    second = _host(template, corners[1], add(sub(p, q), sub(r, q)), normal, side, overlay.held)
-    third = _host(template, corners[2], add(sub(p, r), sub(q, r)), normal, side, overlay.held)
+    first = _host(template, corners[0], add(sub(q, p), sub(r, p)), normal, side, overlay)
+    second = _host(template, corners[1], add(sub(p, q), sub(r, q)), normal, side, overlay)
+    third = _host(template, corners[2], add(sub(p, r), sub(q, r)), normal, side, overlay)
     if min(first, second, third) < 0 or spare < length(normal) / 4:
         return 0.0
     overlay.present[first] = overlay.present[second] = overlay.present[third] = True
@@ -292,7 +306,7 @@ def _retile(
 
 @inlined
 def _host(
-    template: Template, corner: int, inward: Vector, normal: Vector, side: int, held: np.ndarray
+    template: Template, corner: int, inward: Vector, normal: Vector, side: int, overlay: Overlay
 ) -> int:
     """The face at `corner` into which `inward` points, if it faces like `normal` and is to be had."""
     tip = load(template.points, corner, 0)
@@ -305,7 +319,9 @@ def _host(
         facing = side ^ (cosine < 0)
         if (
             abs(cosine) > QUAD_BEND * length(own) * length(normal)
-            and held[face, facing] < template.counts[face, facing]
+            and overlay.is_found[template.faces[face, (at + 1) % 3]]
+            and overlay.is_found[template.faces[face, (at + 2) % 3]]
+            and overlay.held[face, facing] < template.counts[face, facing]
             and min(dot(cross(a, inward), own), dot(cross(inward, b), own)) >= margin
         ):
             return face

@@ -9,12 +9,13 @@ from scipy.spatial import cKDTree
 
 from part_core.copies import matching
 from part_core.copies.mesh import Mesh
-from part_core.copies.posing import PRECISION, STRETCH, Anchors
+from part_core.copies.posing import STRETCH, Anchors
 from part_core.geometry import poses, topology
 from part_core.geometry.sampling import area_vectors, heights_of
 from part_core.part import Part
 from part_core.shape import Shape
 
+BLUR = 1e-5  # of the radius; vertices nearer than this and their rounding are one
 CORNERS = 5  # anchors for stretched copies
 CORNER_FACES = 400  # the fattest, among whose corners those are chosen
 CREASE = 0.05  # sine of a bend that is still one after any stretch and rounding
@@ -50,7 +51,7 @@ class Pattern:
     @cached_property
     def template(self) -> Template:
         points, faces = topology.welded(self.shape.vertices, self.shape.faces)
-        blur = PRECISION * self.radius / 2 + 2 * self.rounding
+        blur = BLUR * self.radius + 2 * self.rounding
         label = topology.components(len(points), *cKDTree(points).query_pairs(blur, output_type="ndarray").T)
         label = np.random.default_rng(0).permutation(label.max() + 1).astype(np.int32)[label]
         sums = np.column_stack([np.bincount(label, column) for column in (points - self.centre).T])

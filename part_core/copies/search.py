@@ -20,7 +20,7 @@ BLOCK, STRETCH_BLOCK = 16_384, 2048  # faces; their tables then stay in the proc
 INTACT, WHOLE = 0.9, 0.999  # shares of a part's area
 LEAST = 0.4  # of its area and of its vertices, for a lenient search
 LEAST_SCALED = 4  # faces of a scaled copy that is not whole; fewer would fit anything
-TRIES = 48  # partial copies of one part on one face: the turns and mirror images of a box
+TRIES, A_TRY = 240, 200  # partial copies of one part on one face, each counted once for so many faces
 # Columns of a find. The first twelve are its pose.
 REACH, WOUND, FREE, SHARE, ERROR, WITNESS, HAND, PART, COLUMNS = range(12, 21)
 
@@ -84,7 +84,10 @@ def _confirm(
     finds, count, tries = np.empty((4, COLUMNS)), 0, np.zeros(high - low, np.uint8)
     room, pose = overlay.room(template), np.empty((1, 3, 4))
     misses = int((1 - LEAST) * len(template.points)) * rules.is_lenient
+    worth = min(1 + len(template.faces) // A_TRY, 8)
     for hand in range(1, -2 * rules.may_mirror, -2):
+        for face in range(len(tries)):  # only a sure copy rules out its mirror image
+            tries[face] *= tries[face] > TRIES
         index, pairs = _next(mesh, owners, anchors, rows, 0, rules, hand, low, tries, room.fit)
         while pairs:
             frame, reach = anchors.frame[rows[index, 0]], 2 * posing.slack_of(anchors, room.fit)
@@ -92,7 +95,9 @@ def _confirm(
             seen = overlay.lay(mesh, owners, template, pose, reach, misses, scratch, room)
             is_intact = not seen.missed and seen.share >= INTACT
             is_sure = is_intact and (seen.share >= WHOLE or not seen.strays)
-            witness = _count_try(owners, room.taken[: seen.taken], low, tries, TRIES if is_sure else 1)
+            witness = _count_try(
+                owners, room.taken[: seen.taken], low, tries, TRIES + 1 if is_sure else worth
+            )
             is_enough = seen.share >= LEAST and (rules.freedom == RIGID or seen.wound >= LEAST_SCALED)
             if seen.free and (is_intact or (rules.is_lenient and is_enough)):
                 posing.settle(room.fit, seen.found, frame, rules.freedom, hand, pose[0])
@@ -145,7 +150,7 @@ def _count_try(owners: Owners, faces: np.ndarray, low: int, tries: np.ndarray, w
     witness = -1
     for face in faces:
         if 0 <= face - low < len(tries):
-            tries[face - low] = min(tries[face - low] + worth, TRIES)
+            tries[face - low] = min(tries[face - low] + worth, max(TRIES, worth, tries[face - low]))
         if witness < 0 and owners.face[face] < 0:
             witness = face
     return witness

@@ -6,6 +6,7 @@ import numpy as np
 
 FLOAT_ROUNDING = 4e-7  # of the largest coordinate: what float32 loses over an export or two
 SIGNIFICANT = 6  # digits that C's and C++'s default formats print
+VARIETY = 12  # distinct values; with fewer, round numbers are the modeller's own
 JURY = 256  # vertices by which rounding is recognised
 
 
@@ -27,4 +28,5 @@ class Rounding(NamedTuple):
         is_on = (np.abs(values - np.rint(values / steps) * steps) <= noise).all(1) & (
             (noise / steps).mean(1) < 0.1
         )
-        return cls(float(binary), float(np.sqrt(3) / 2 * steps[is_on.argmax()].max() * is_on.any()))
+        is_on &= len(np.unique(np.abs(values))) >= VARIETY
+        return cls(float(binary), float(np.sqrt(3) / 2 * steps[is_on].max(initial=0)))

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from part_core.assembly import Placement
-from part_core.copies import matching, twins
+from part_core.copies import coincidences, matching, twins
 from part_core.copies.claims import Claims
 from part_core.copies.mesh import Mesh
 from part_core.copies.pattern import Pattern
@@ -26,8 +26,8 @@ from part_core.settings import SCALES, Settings
 from part_core.shape import Shape
 from part_core.stock import Stock
 
-COARSEST = 0.01  # of a part's radius: coordinates on a wider grid were modelled so, not rounded
-MAX_ROUNDING = 0.05  # of the fattest triangle's height; with more, any triangle would pass for it
+COARSEST = 0.005  # of a part's radius: coordinates on a wider grid were modelled so, not rounded
+MAX_ROUNDING = 0.05  # of the telltales' height; with more, any triangle would pass for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
         finds = search(
             mesh, claims.owners, scaled if freedom else rigid, rules, lambda done: progress(label, done)
         )
-        return claims.admit(finds, freedom)
+        return claims.admit(finds)
 
     for freedom in range(freest + 1):
         if run(freedom, False) + run(freedom, True):
@@ -64,14 +64,20 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     progress("Choosing among equal parts", 1)
     rules = Rules(freest, settings.mirror, False)
     copies = list(twins.dressed(claims.copies, target, mesh, centre, patterns, rules, stock.counts))
-    copies.sort(key=lambda copy: (copy.part, *copy.pose[:, 3].round(6)))
+    free = claims.owners.face < 0
+    dropped = coincidences.among(copies, target, mesh, free, patterns)
+    for copy in dropped:
+        free[copy.faces] = True
+    copies = sorted(
+        set(copies) - dropped, key=lambda copy: (copy.part, *copy.pose[:, 3].round(6), copy.faces[0])
+    )
     placements = []
     for copy in copies:
         pattern = patterns[copy.part]
         pose = poses.shifted(copy.pose, centre - copy.pose[:, :3] @ pattern.centre)
         placements.append(Placement(pattern.shape.name, poses.to_matrix(pose), copy.share, "exact"))
     left[:] = False
-    left[mesh.source[claims.owners.face < 0]] = True
+    left[mesh.source[free]] = True
     return Copies(placements, np.array([copy.part for copy in copies], int), left)
 
 
@@ -87,7 +93,9 @@ def _patterns(
     rounding = np.maximum(rounding, settings.tolerance / 2 * (settings.match == "exact"))
     # In steps, so that the next target finds the same patterns.
     rounding = np.minimum(
-        2 ** (np.ceil(2 * np.log2(rounding)) / 2), MAX_ROUNDING * heights_of(telltales[:, 0])
+        2 ** (np.ceil(2 * np.log2(rounding)) / 2),
+        MAX_ROUNDING
+        * np.median(heights_of(telltales.reshape(-1, 3, 3)).reshape(telltales.shape[:2]), axis=1),
     )
     slacks = np.repeat(2 * (PRECISION * radii + rounding), telltales.shape[1])
     is_present = matching.present(target, sides_of(telltales.reshape(-1, 3, 3)), slacks)

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from benchmarks import cases, scoring
+from benchmarks import cases, levels, scoring
 from benchmarks.__main__ import app
-from part_core import demo
+from part_core import Assembly, Placement, demo
 from part_core.geometry import poses
 from part_core.part import Part
 
@@ -60,3 +60,23 @@ def test_a_peer_gets_the_same_files(tmp_path):
 def test_the_gallery_shows_every_form(tmp_path):
     assert len(run("gallery", tmp_path / "g.png", "--shapes", 1, "--effort", "fast").splitlines()) == 3
     assert len(Image.open(tmp_path / "g.png").getcolors(2**24)) > 100
+
+
+def test_a_level_is_measured_at_two_sizes():
+    printed = run("level", "--instances", 200, "--kinds", 8)
+    assert re.findall(r"(\d+) instances, .*: F1 ([\d.]+)", printed) == [("20", "100.0"), ("200", "100.0")]
+
+
+def test_a_near_twin_in_the_right_place_is_a_miss():
+    kit = levels.kit(8, 0)
+    placed = levels.layout(kit, 10, 0)
+    found = [
+        Placement(kit[(part + 4 * (n < 3)) % 8].name, m, 1, "exact") for n, (part, m) in enumerate(placed)
+    ]
+    assert levels.f1(kit, placed, Assembly(tuple(found), 1)) == 70
+
+
+def test_one_thread_is_measured_against_two():
+    assert re.match(
+        r"1 targets: .* on 1 thread, .* on 2", run("threads", "--shapes", 1, "--proposers", "geometric")
+    )
