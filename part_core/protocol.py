@@ -1,11 +1,11 @@
 """What the add-on and the worker exchange: a job folder, requests and events. See docs/job-folder.md."""
 
 import json
+import os
 import zipfile
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,6 +18,7 @@ FORMAT = 1
 MANIFEST = "job.json"
 ARRAYS = "arrays.npz"
 EVENTS = "events.jsonl"
+_TAIL = 1 << 12  # bytes at the end of the events that are read first
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,23 @@ class Event:
         return json.dumps(asdict(self)).encode() + b"\n"
 
 
+def arrays_of(shape: Shape) -> dict[str, np.ndarray]:
+    """Those that it has, by the names of their fields."""
+    arrays = {"vertices": shape.vertices, "faces": shape.faces}
+    if shape.materials:
+        arrays["material"] = shape.material
+    if shape.uv is not None:
+        arrays["uv"] = shape.uv
+    return arrays
+
+
 def write_job(folder: Path, job: Job) -> None:
     arrays: dict = {}
     manifest: dict = {"format": FORMAT, "settings": asdict(job.settings)}
     for role, shapes in (("targets", job.targets), ("parts", job.parts)):
-        manifest[role] = [{"name": shape.name, "up": shape.up} for shape in shapes]
+        manifest[role] = [{"name": s.name, "up": s.up, "materials": s.materials} for s in shapes]
         for index, shape in enumerate(shapes):
-            arrays[f"{role}.{index}.vertices"] = shape.vertices
-            arrays[f"{role}.{index}.faces"] = shape.faces
+            arrays |= {f"{role}.{index}.{name}": array for name, array in arrays_of(shape).items()}
     folder.mkdir(parents=True, exist_ok=True)
     np.savez(folder / ARRAYS, **arrays)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -74,8 +84,9 @@ def read_job(folder: Path) -> Job:
             raise InputError(
                 f"{folder}: job format {manifest['format']} is not known: this version reads {FORMAT}"
             )
-        with (folder / ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            targets, parts = (_shapes(role, manifest[role], arrays) for role in ("targets", "parts"))
+        with zipfile.ZipFile(folder / ARRAYS) as archive:
+            arrays = _read_arrays(archive)
+        targets, parts = (_shapes(role, manifest[role], arrays) for role in ("targets", "parts"))
         return Job(targets, parts, Settings(**manifest["settings"]))
     except FileNotFoundError as error:
         raise InputError(f"{folder}: not a job folder, it has no {Path(error.filename).name}") from error
@@ -83,9 +94,21 @@ def read_job(folder: Path) -> Job:
         raise InputError(f"{folder}: the job cannot be read ({error})") from error
 
 
-def _shapes(role: str, entries: list[dict], arrays: Mapping[str, np.ndarray]) -> tuple[Shape, ...]:
+def _read_arrays(archive: zipfile.ZipFile) -> dict[str, dict[str, Any]]:
+    """By shape and field. np.load searches a list for each name, which is slow for thousands of shapes."""
+    arrays: dict[str, dict[str, Any]] = {}
+    for entry in archive.infolist():
+        shape, _, name = entry.filename.removesuffix(".npy").rpartition(".")
+        with archive.open(entry) as file:
+            arrays.setdefault(shape, {})[name] = np.lib.format.read_array(file, allow_pickle=False)
+    return arrays
+
+
+def _shapes(role: str, entries: list[dict], arrays: dict[str, dict[str, Any]]) -> tuple[Shape, ...]:
     return tuple(
-        Shape(entry["name"], arrays[f"{role}.{index}.vertices"], arrays[f"{role}.{index}.faces"], entry["up"])
+        Shape(
+            entry["name"], up=entry["up"], materials=entry.get("materials", ()), **arrays[f"{role}.{index}"]
+        )
         for index, entry in enumerate(entries)
     )
 
@@ -94,8 +117,19 @@ def result_path(folder: Path, target: int) -> Path:
     return folder / f"result-{target}.json"
 
 
+def _remainder_path(folder: Path, target: int) -> Path:
+    return folder / f"remainder-{target}.npy"
+
+
+def _failure_path(folder: Path, target: int) -> Path:
+    return folder / f"failure-{target}.txt"
+
+
 def write_result(folder: Path, target: int, assembly: Assembly) -> None:
-    """The file appears whole or not at all."""
+    """The JSON appears last, and whole or not at all."""
+    _forget(folder, target)
+    if len(assembly.remainder):
+        np.save(_remainder_path(folder, target), assembly.remainder.astype(np.int64), allow_pickle=False)
     path = result_path(folder, target)
     partial = path.with_suffix(".partial")
     partial.write_text(assembly.to_json(), encoding="utf-8")
@@ -103,11 +137,36 @@ def write_result(folder: Path, target: int, assembly: Assembly) -> None:
 
 
 def read_result(folder: Path, target: int) -> Assembly:
-    return Assembly.from_json(result_path(folder, target).read_text(encoding="utf-8"))
+    assembly = Assembly.from_json(result_path(folder, target).read_text(encoding="utf-8"))
+    path = _remainder_path(folder, target)
+    return replace(assembly, remainder=np.load(path, allow_pickle=False)) if path.exists() else assembly
+
+
+def write_failure(folder: Path, target: int, reason: str) -> None:
+    _forget(folder, target)
+    _failure_path(folder, target).write_text(reason, encoding="utf-8")
+
+
+def read_failure(folder: Path, target: int) -> str:
+    """Why this target has no result; empty if it has not failed."""
+    path = _failure_path(folder, target)
+    return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+def _forget(folder: Path, target: int) -> None:
+    """A replay finds the files of the run before."""
+    for path in (result_path, _remainder_path, _failure_path):
+        path(folder, target).unlink(missing_ok=True)
 
 
 def latest_event(folder: Path) -> Event | None:
     """The last whole line that the worker has written; None if it has not taken up the job."""
-    path = folder / EVENTS
-    lines = path.read_bytes().rsplit(b"\n", 2)[:-1] if path.exists() else []
+    if not (folder / EVENTS).exists():
+        return None
+    with (folder / EVENTS).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        lines = file.read().rsplit(b"\n", 2)[:-1]
+        if len(lines) < 2:  # the only one may have begun before the tail
+            file.seek(0)
+            lines = file.read().rsplit(b"\n", 2)[:-1]
     return Event(**json.loads(lines[-1])) if lines else None

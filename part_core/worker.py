@@ -16,10 +16,11 @@ import numpy as np
 from . import protocol
 from .errors import InputError
 from .library import Library
-from .pipeline import assemble
+from .pipeline import assemble, prepare
 from .progress import Progress, within
 from .protocol import Event, Request
 from .shape import Shape
+from .stock import stocked
 
 IDLE_SECONDS = 600.0  # long enough to look at a result and try again; then the memory goes back
 EVENT_SECONDS = 0.2  # a progress bar needs no more
@@ -34,12 +35,26 @@ class Runner:
         self._library: Library | None = None
 
     def run(self, folder: Path, progress: Progress) -> None:
+        """A target that fails gets a failure in place of its result. If all do, the last error is raised."""
         job = protocol.read_job(folder)
         library = self.index(job.parts, within(progress, 0.0, INDEX_SHARE))
+        prepare(job.settings)  # these two refuse settings that would fail every target
+        stocked(library, job.settings)
+        failures = 0
         for number, target in enumerate(job.targets):
-            share = (1 - INDEX_SHARE) / len(job.targets)
-            steps = within(progress, INDEX_SHARE + number * share, share)
-            protocol.write_result(folder, number, assemble(target, library, job.settings, steps))
+            steps = _for_target(progress, number, len(job.targets))
+            try:
+                assembly = assemble(target, library, job.settings, steps)
+            except _CancelledError:
+                raise
+            except Exception as error:  # the other targets still deserve their results
+                failures += 1
+                if failures == len(job.targets):
+                    raise
+                print(f"{target.name}: {traceback.format_exc()}", file=sys.stderr)
+                protocol.write_failure(folder, number, _reason(error))
+            else:
+                protocol.write_result(folder, number, assembly)
 
     def index(self, parts: Sequence[Shape], progress: Progress) -> Library:
         unchanged = len(parts) == len(self._parts) and all(map(_same, parts, self._parts))
@@ -49,8 +64,21 @@ class Runner:
 
 
 def _same(a: Shape, b: Shape) -> bool:
-    same_geometry = np.array_equal(a.vertices, b.vertices) and np.array_equal(a.faces, b.faces)
-    return same_geometry and (a.name, a.up) == (b.name, b.up)
+    first, second = protocol.arrays_of(a), protocol.arrays_of(b)
+    if (a.name, a.up, a.materials, first.keys()) != (b.name, b.up, b.materials, second.keys()):
+        return False
+    return all(np.array_equal(first[name], second[name], equal_nan=True) for name in first)
+
+
+def _for_target(progress: Progress, number: int, count: int) -> Progress:
+    """Among several targets, which one it is says more than steps that flicker past."""
+    share = (1 - INDEX_SHARE) / count
+    steps = within(progress, INDEX_SHARE + number * share, share)
+    return steps if count == 1 else lambda _, done: steps(f"Target {number + 1:,} of {count:,}", done)
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".splitlines()[0]
 
 
 def replay(folder: Path, progress: Progress) -> None:
@@ -87,7 +115,7 @@ def _outcome(runner: Runner, folder: Path, progress: Progress) -> Event:
         return Event("refused", str(error))
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the add-on is waiting for an answer
         traceback.print_exc()
-        return Event("failed", f"{type(error).__name__}: {error}".splitlines()[0])
+        return Event("failed", _reason(error))
     return Event("done", done=1.0)
 
 

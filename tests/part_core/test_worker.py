@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from part_core import demo, protocol, worker
+from part_core.errors import InputError
 from part_core.progress import silent
 from part_core.settings import Settings
 from part_core.shape import Shape
@@ -96,6 +97,47 @@ def test_the_index_is_kept_until_the_library_changes():
     larger = runner.index([replace(WEDGE, vertices=2 * WEDGE.vertices)], silent)
     assert larger.shapes[0].vertices.max() == 6
     assert runner.index([replace(larger.shapes[0], name="renamed")], silent).shapes[0].name == "renamed"
+
+
+def test_the_index_is_renewed_when_only_materials_or_uvs_change():
+    runner, uv = worker.Runner(), np.full((4, 3, 2), np.nan)
+    shape, library = WEDGE, runner.index([WEDGE], silent)
+    for change in (
+        {"materials": ("oak", "pine"), "material": [0, 0, 0, 1]},
+        {"materials": ("oak", "ash")},
+        {"material": [0, 0, 1, 1]},
+        {"uv": uv},
+        {"uv": np.ones_like(uv)},
+        {"uv": None},
+    ):
+        shape, before = replace(shape, **change), library
+        library = runner.index([shape], silent)
+        assert library is not before
+        assert runner.index([replace(shape)], silent) is library
+
+
+def test_one_target_that_fails_spares_the_others_but_a_job_without_any_result_fails(tmp_path, monkeypatch):
+    def assemble(target, *arguments, real=worker.assemble):
+        if target.name == "at 5":
+            raise MemoryError("no room")
+        return real(target, *arguments)
+
+    monkeypatch.setattr(worker, "assemble", assemble)
+    protocol.write_job(tmp_path, JOB)
+    worker.replay(tmp_path, silent)
+    assert [protocol.read_failure(tmp_path, target) for target in (0, 1)] == ["MemoryError: no room", ""]
+    assert protocol.read_result(tmp_path, 1).placements[0].matrix[0, 3] == pytest.approx(9, abs=1e-4)
+
+    protocol.write_job(tmp_path, replace(JOB, targets=JOB.targets[:1] * 2))
+    with pytest.raises(MemoryError):
+        worker.replay(tmp_path, silent)
+
+
+def test_a_setting_that_no_target_could_use_refuses_the_job(tmp_path):
+    protocol.write_job(tmp_path, replace(JOB, settings=Settings(inventory={"cube": 1})))
+    with pytest.raises(InputError, match="no part named cube"):
+        worker.replay(tmp_path, silent)
+    assert not protocol.read_failure(tmp_path, 0)
 
 
 SECOND_PRESS = """
