@@ -7,7 +7,8 @@ import numpy as np
 from bpy.types import Context, Mesh, Object
 from mathutils import Matrix
 
-from .evaluation import Evaluated, evaluate, merge, stage, visible_copy
+from .evaluation import Evaluated, evaluate, stage, visible_copy
+from .geometry import vertices_of
 
 # A motion that is unlikely to be a symmetry of whatever a modifier refers to.
 _PROBE_MOTION = Matrix.Translation((1.37, -2.11, 0.73)) @ Matrix.Rotation(1.0, 4, (0.6, 0.48, 0.64))
@@ -53,7 +54,9 @@ def bake_where_needed(context: Context, sources: list[Object]) -> dict[Object, M
 
 
 def _same_shape(a: Evaluated, b: Evaluated) -> bool:
-    first, second = (merge(e.pieces, e.matrix[:3, 3])[0] @ np.linalg.pinv(e.matrix[:3, :3]).T for e in (a, b))
+    first, second = (
+        vertices_of(e.pieces, e.matrix[:3, 3]) @ np.linalg.pinv(e.matrix[:3, :3]).T for e in (a, b)
+    )
     if first.shape != second.shape:
         return False
     return not len(first) or bool(np.abs(first - second).max() <= SAME_SHAPE * np.ptp(first, axis=0).max())

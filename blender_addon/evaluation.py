@@ -9,16 +9,8 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object
 
-from . import kit
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One mesh or point cloud that an object shows."""
-
-    vertices: np.ndarray  # (V, 3) float32, local
-    faces: np.ndarray  # (F, 3) int32
-    matrix: np.ndarray  # (4, 4) float64, local to world
+from . import kit, mesh_data
+from .geometry import Geometry, Material, Piece
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,8 @@ def stage(context: Context) -> Iterator[bpy.types.Collection]:
 def visible_copy(obj: Object, collection: bpy.types.Collection) -> Object:
     copy = obj.copy()
     collection.objects.link(copy)
-    copy.hide_viewport = False
+    if copy.hide_viewport:  # setting it makes Blender go through every collection
+        copy.hide_viewport = False
     return copy
 
 
@@ -58,7 +51,7 @@ def evaluate(context: Context, objects: Iterable[Object]) -> dict[Object, Evalua
 
 
 def _collect_pieces(depsgraph: bpy.types.Depsgraph, found: dict[Object, Evaluated]) -> None:
-    geometry: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # instances share their data
+    geometry: dict[int, Geometry] = {}  # instances share their data
     for instance in depsgraph.object_instances:
         obj = instance.object
         owner = (instance.parent if instance.is_instance else obj).original
@@ -69,42 +62,24 @@ def _collect_pieces(depsgraph: bpy.types.Depsgraph, found: dict[Object, Evaluate
             continue
         key = obj.data.as_pointer()
         if key not in geometry or not instance.is_instance:
-            geometry[key] = _mesh(obj) if obj.type == "MESH" else _cloud(obj.data)
-        found[owner].pieces.append(Piece(*geometry[key], _array(instance.matrix_world)))
+            geometry[key] = _mesh(obj) if obj.type == "MESH" else mesh_data.read_cloud(obj.data)
+        found[owner].pieces.append(Piece(geometry[key], _array(instance.matrix_world), _materials(obj)))
 
 
-def _mesh(obj: Object) -> tuple[np.ndarray, np.ndarray]:
+def _mesh(obj: Object) -> Geometry:
     mesh = obj.to_mesh()  # unlike obj.data, this is right in Edit Mode and under GPU subdivision
     try:
-        vertices, faces = _cloud(mesh)
-        if mesh.polygons:
-            faces = np.empty((len(mesh.loop_triangles), 3), np.int32)
-            mesh.loop_triangles.foreach_get("vertices", faces.ravel())
-        elif mesh.edges:  # a wire is neither a surface nor a scan
-            vertices = vertices[:0]
-        return vertices, faces
+        return mesh_data.read_mesh(mesh)
     finally:
         obj.to_mesh_clear()
 
 
-def _cloud(data: Any) -> tuple[np.ndarray, np.ndarray]:
-    positions = data.attributes.get("position")
-    vertices = np.empty((len(positions.data) if positions else 0, 3), np.float32)
-    if len(vertices):
-        positions.data.foreach_get("vector", vertices.ravel())
-    return vertices, np.empty((0, 3), np.int32)
+def _materials(obj: Object) -> tuple[Material, ...]:
+    """An evaluated object's slots hold what renders: the object's, the mesh's or a modifier's choice."""
+    materials = (slot.material for slot in obj.material_slots)
+    found = tuple(Material(m.original.session_uid, m.name) if m else Material() for m in materials)
+    return found or (Material(),)
 
 
 def _array(matrix: Any) -> np.ndarray:
     return np.array(matrix, np.float64)
-
-
-def merge(pieces: list[Piece], origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices along the world's axes, measured from `origin`, and faces. Loose points count only alone."""
-    vertices, faces, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
-    for piece in [piece for piece in pieces if len(piece.faces)] or pieces:
-        linear = piece.matrix[:3, :3]
-        vertices.append(piece.vertices @ linear.T + (piece.matrix[:3, 3] - origin))
-        faces.append(count + (piece.faces[:, ::-1] if np.linalg.det(linear) < 0 else piece.faces))
-        count += len(piece.vertices)
-    return np.concatenate(vertices), np.concatenate(faces)

@@ -17,6 +17,7 @@ class Job:
         self.snapshot = scene_read.read(context, list(context.selected_objects), library)
         targets = tuple(target.shape for target in self.snapshot.targets)
         parts = tuple(part.shape for part in self.snapshot.parts)
+        self._match = settings.match
         self._worker = session.worker_for(interpreter)
         self.folder = self._worker.submit(protocol.Job(targets, parts, settings))
         self.event = WAITING
@@ -31,13 +32,18 @@ class Job:
 
     def place(self, context: Context) -> list[str]:
         """Add the results to the scene. Returns warnings."""
-        targets = self.snapshot.targets
-        assemblies = [protocol.read_result(self.folder, number) for number in range(len(targets))]
-        scene_write.write(context, self.snapshot, assemblies)
-        empty = [t.shape.name for t, a in zip(targets, assemblies, strict=True) if not a.placements]
+        results, failures = [], []
+        for number, target in enumerate(self.snapshot.targets):
+            if failure := protocol.read_failure(self.folder, number):
+                failures.append(f"{target.shape.name}: {self._worker.note_failure(failure)}")
+            else:
+                results.append((target, protocol.read_result(self.folder, number)))
+        scene_write.write(context, self.snapshot, results, self._match)
+        unfit = [target.shape.name for target, assembly in results if not assembly.placements]
         return [
-            *(f"{name}: left out, it has no faces or points" for name in self.snapshot.without_geometry),
-            *(f"{name}: no part of the library fits it" for name in empty),
+            *failures,
+            *self.snapshot.warnings,
+            *(f"{name}: no part of the library fits it" for name in unfit),
         ]
 
 

@@ -12,6 +12,7 @@ from .job import Job, session
 from .worker_client import WorkerError
 
 POLL_SECONDS = 0.1
+MAX_WARNINGS = 20  # thousands of targets may have one each; the rest go to the console
 _EXPECTED = (InputError, WorkerError, OSError)
 
 
@@ -98,8 +99,12 @@ class Assemble(bpy.types.Operator):
         return session.job
 
     def _place(self, context: Context, job: Job) -> set[Any]:
-        for warning in job.place(context):
+        warnings = job.place(context)
+        for warning in warnings[:MAX_WARNINGS]:
             self.report({"WARNING"}, warning)
+        if rest := warnings[MAX_WARNINGS:]:
+            print(*rest, sep="\n")
+            self.report({"WARNING"}, f"{len(warnings):,} warnings in all: the system console has the rest")
         return {"FINISHED"}
 
     def _fail(self, error: Exception) -> set[Any]:

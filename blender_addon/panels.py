@@ -88,6 +88,7 @@ def _draw_summary(layout: UILayout, summary: Any) -> None:
         layout.label(text="No part fits", icon="ERROR")
         return
     layout.label(text=f"{_count(summary.instances, 'instance')} of {_count(summary.kinds, 'part')}")
+    layout.label(text=f"{summary.approximate:,} approximate" if summary.approximate else "All exact")
     layout.label(text=f"{'Lowest coverage' if summary.targets > 1 else 'Coverage'} {summary.coverage:.1%}")
     layout.label(text=f"Worst fit {summary.worst_fit:.1%}")
 

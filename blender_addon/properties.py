@@ -64,6 +64,7 @@ class Summary(bpy.types.PropertyGroup):
 
     targets: IntProperty(name="Targets")
     instances: IntProperty(name="Instances")
+    approximate: IntProperty(name="Approximate", description="How many instances are not exact copies")
     kinds: IntProperty(name="Kinds", description="How many different parts were placed")
     coverage: FloatProperty(name="Coverage", description="The lowest among the targets")
     worst_fit: FloatProperty(name="Worst Fit")

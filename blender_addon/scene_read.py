@@ -12,14 +12,21 @@ from bpy.types import Collection, Context, Object
 
 from . import kit
 from .core import InputError, Shape
-from .evaluation import Evaluated, evaluate, merge
+from .evaluation import Evaluated, evaluate
+from .geometry import Piece, counted, shape_of
 
 
 @dataclass(frozen=True)
 class Target:
     uid: int
     shape: Shape
-    origin: np.ndarray  # (3,) where the shape's origin is in the world
+    matrix: np.ndarray  # (4, 4) the object's own, local to world
+    pieces: list[Piece]  # in the order of the shape's faces; the remainder is cut from them
+
+    @property
+    def origin(self) -> np.ndarray:
+        """(3,) where the shape's origin is in the world."""
+        return self.matrix[:3, 3]
 
 
 @dataclass(frozen=True)
@@ -44,45 +51,60 @@ class Snapshot:
     scene_uid: int
     targets: tuple[Target, ...]
     parts: tuple[Part, ...]
-    without_geometry: tuple[str, ...]  # names of the targets and parts that were left out for that
+    warnings: tuple[str, ...]  # one for each target or part that was left out
 
 
 def read(context: Context, selected: list[Object], library: Collection) -> Snapshot:
-    """Raises InputError, naming the object, for anything that cannot be used."""
-    objects = [obj for obj in selected if kit.may_have_geometry(obj)]
+    """Raises InputError, naming the object, if the library cannot be used or none of the targets can."""
+    objects = [obj for obj in selected if kit.may_have_geometry(obj) or obj.is_missing]
     families = kit.families(library, objects)
     members = [member for family in families for member in family.members]
-    _refuse_missing([library, *library.children_recursive, *library.all_objects, *selected, *members])
+    _refuse_missing(
+        [library, *library.children_recursive, *set(library.all_objects) - set(objects), *members]
+    )
     seen = evaluate(context, objects + members)
-    targets = {obj.name: _target(obj, seen[obj]) for obj in objects}
+    targets, faults = _targets(objects, seen)
+    if not targets:
+        raise InputError(faults[0] if faults else f"{_some(selected)}: no faces or points to rebuild")
     parts = {family.root.name_full: _part(family, seen) for family in families}
-    if not any(targets.values()):
-        raise InputError(f"{_some(selected)}: no faces or points to rebuild")
     if not any(parts.values()):
-        inside = [obj for obj in objects if obj in set(library.all_objects)]
+        in_library = set(library.all_objects)
+        inside = [obj for obj in objects if obj in in_library]
         reason = f" besides the selected targets ({_some(inside)})" if inside else ""
         raise InputError(f"{library.name}: the library has no parts{reason}")
+    warnings = [f"{fault}, so it is left out" for fault in faults]
+    warnings += [f"{name}: no faces or points, so it is left out" for name in parts if not parts[name]]
     return Snapshot(
-        context.scene.session_uid,
-        tuple(filter(None, targets.values())),
-        tuple(filter(None, parts.values())),
-        tuple(name for name, found in (*targets.items(), *parts.items()) if found is None),
+        context.scene.session_uid, tuple(targets), tuple(filter(None, parts.values())), tuple(warnings)
     )
 
 
-def _target(obj: Object, seen: Evaluated) -> Target | None:
+def _targets(objects: list[Object], seen: dict[Object, Evaluated]) -> tuple[list[Target], list[str]]:
+    """Those that can be used, and what is wrong with each of the others."""
+    targets, faults = [], []
+    for obj in objects:
+        try:
+            targets.append(_target(obj, seen[obj]))
+        except InputError as error:
+            faults.append(str(error))
+    return targets, faults
+
+
+def _target(obj: Object, seen: Evaluated) -> Target:
+    _refuse_missing([obj])
     _refuse_degenerate(obj, seen.matrix)
-    origin = seen.matrix[:3, 3]
-    vertices, faces = merge(seen.pieces, origin)
-    return Target(obj.session_uid, Shape(obj.name, vertices, faces), origin) if len(vertices) else None
+    pieces = counted(seen.pieces)
+    if not pieces:
+        raise InputError(f"{obj.name}: no faces or points to rebuild")
+    return Target(obj.session_uid, shape_of(obj.name, pieces, seen.matrix[:3, 3]), seen.matrix, pieces)
 
 
 def _part(family: kit.Family, seen: dict[Object, Evaluated]) -> Part | None:
     for obj in {*family.matched, *(member.parent for member in family.members[1:])}:
         _refuse_degenerate(obj, seen[obj].matrix)
     origin = seen[family.root].matrix[:3, 3]
-    vertices, faces = merge([piece for obj in family.matched for piece in seen[obj].pieces], origin)
-    if not len(vertices):
+    pieces = counted([piece for obj in family.matched for piece in seen[obj].pieces])
+    if not pieces:
         return None
     members = []
     for obj in family.members:
@@ -96,7 +118,7 @@ def _part(family: kit.Family, seen: dict[Object, Evaluated]) -> Part | None:
             )
         members.append(Member(obj.session_uid, obj.name, parent, matrix, obj in family.matched))
     # name_full tells a linked object from a local one of the same name.
-    return Part(Shape(family.root.name_full, vertices, faces), tuple(members))
+    return Part(shape_of(family.root.name_full, pieces, origin), tuple(members))
 
 
 def _refuse_degenerate(obj: Object, matrix: np.ndarray) -> None:

@@ -67,6 +67,10 @@ class WorkerClient:
             raise self._failure(f"The worker failed: {event.message}")
         return event
 
+    def note_failure(self, reason: str) -> str:
+        """Keep the job's folder, as one of its targets has failed. Returns what to tell the user."""
+        return str(self._failure(f"The worker failed: {reason}"))
+
     def cancel(self) -> None:
         self._send(protocol.Request("cancel", str(self._job)))
 

@@ -1,5 +1,7 @@
 """Builds small scenes, and measures what they show without the add-on's help."""
 
+import time
+
 import bpy
 import numpy as np
 from mathutils import Euler, Matrix
@@ -57,8 +59,9 @@ def joined(*objects, name="Target", poses=POSES):
 
 def select(*objects):
     bpy.context.view_layer.update()
+    chosen = set(objects)
     for obj in bpy.context.view_layer.objects:
-        obj.select_set(obj in objects)
+        obj.select_set(obj in chosen)
     bpy.context.view_layer.objects.active = objects[0]
     return objects[0]
 
@@ -67,6 +70,20 @@ def assemble(name="Target", **keywords):
     """The objects of the result."""
     assert bpy.ops.part.assemble(**{"library": "Kit", "match": "exact"} | keywords) == {"FINISHED"}
     return list(bpy.data.collections[f"{name} Assembly"].objects)
+
+
+def start(addon, **settings):
+    """A job that has begun, as the button leaves it."""
+    settings = addon.core.Settings(**{"match": "exact"} | settings)
+    return addon.job.Job(bpy.context, bpy.data.collections["Kit"], settings)
+
+
+def wait(job):
+    deadline = time.monotonic() + 300
+    while not job.poll():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return job
 
 
 def assert_same_surface(result, expected, tolerance=1e-3):

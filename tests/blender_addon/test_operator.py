@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import sys
-import time
 import venv
 from pathlib import Path
 
@@ -21,7 +20,9 @@ from tests.blender_addon.scenes import (
     joined,
     rock,
     select,
+    start,
     triangles,
+    wait,
 )
 
 
@@ -30,26 +31,15 @@ def target(kit):
     return joined(rock("Rock", kit))
 
 
-def start(addon):
-    """A job that has begun, as the button leaves it."""
-    return addon.job.Job(bpy.context, bpy.data.collections["Kit"], addon.core.Settings(match="exact"))
-
-
-def wait(job):
-    deadline = time.monotonic() + 300
-    while not job.poll():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return job
-
-
 def test_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
     parts = [rock("Stein ü", kit, seed=1), rock("岩/2", kit, seed=2)]
     targets = [joined(part, name=f"Wand {part.name}") for part in parts]
     select(*targets)
     assert bpy.ops.part.assemble(library="Kit") == {"FINISHED"}
     for part, target in zip(parts, targets, strict=True):
-        result = bpy.context.scene.collection.children[f"{target.name} Assembly"].objects
+        result = (
+            bpy.context.scene.collection.children["Assemblies"].children[f"{target.name} Assembly"].objects
+        )
         assert_same_surface(result, triangles([target]))
         assert [(obj.data, obj["part_name"]) for obj in result] == [(part.data, part.name)] * 2
         assert min(obj["part_fit"] for obj in result) > 0.99
@@ -117,11 +107,11 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(kit, target, spoil, me
     assert inventory() == before
 
 
-def test_a_target_that_no_part_fits_gets_an_empty_collection_and_a_warning(addon, kit):
+def test_a_target_that_no_part_fits_gets_only_a_remainder_and_a_warning(addon, kit):
     rock("Rock", kit)
     select(rock("Target", seed=1))
     assert wait(start(addon)).place(bpy.context) == ["Target: no part of the library fits it"]
-    assert not bpy.data.collections["Target Assembly"].objects
+    assert bpy.data.collections["Target Assembly"].objects.keys() == ["Target Remainder"]
 
 
 def test_undo_and_renaming_during_a_job_do_no_harm(addon, target):

@@ -218,7 +218,7 @@ def test_the_target_and_earlier_results_are_left_out_of_the_library(addon, kit):
     mesh_object("Nothing", [], [], kit)
     snapshot = exported(addon)
     assert [part.shape.name for part in snapshot.parts] == ["Rock"]
-    assert snapshot.without_geometry == ("Nothing",)
+    assert snapshot.warnings == ("Nothing: no faces or points, so it is left out",)
 
 
 @pytest.mark.parametrize("form", ["vertices", "point cloud object", "points from nodes"])
