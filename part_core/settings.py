@@ -32,12 +32,21 @@ class Settings:
         "paper: the network's likeliest parts, then its optimisation, and nothing else",
         ("full", "paper"),
     )
+    rotation: str = _setting(
+        "free",
+        "upright: parts turn only about the up axis. quarter: and only by quarter turns",
+        ("free", "upright", "quarter"),
+    )
     scale: str = _setting(
         "fixed",
         "Whether each part may be scaled: not at all, evenly, or by a factor along each of its axes",
         SCALES,
     )
     mirror: bool = _setting(False, "Allow mirror images of the parts")
+    fit_units: bool = _setting(False, "Solve one unknown factor between the kit's size and the target's")
+    grid: float = _setting(
+        0.0, "Dress a blockout with a modular kit on a grid of this step, in the target's units. 0: no grid"
+    )
     proposers: tuple[str, ...] = _setting(
         PROPOSERS, "The ways in which parts and poses are suggested", PROPOSERS
     )
@@ -59,6 +68,9 @@ class Settings:
     )
     up: str = _setting(
         "auto", "The target's up axis. auto: Y for glTF and OBJ files, otherwise Z", ("auto", "y", "z")
+    )
+    library_up: str = _setting(
+        "auto", "The parts' up axis. auto: Y for glTF and OBJ files, otherwise Z", ("auto", "y", "z")
     )
     weights: str = _setting("", "The network's weights, in place of the shipped ones", is_file=True)
     device: str = _setting("auto", "auto: CUDA if it works, otherwise the CPU", ("auto", "cpu", "cuda"))
