@@ -14,6 +14,7 @@ import rich.console
 import rich.progress
 import typer
 
+from part_core import presets
 from part_core.errors import InputError
 from part_core.progress import Progress
 from part_core.settings import Settings, from_file
@@ -51,18 +52,31 @@ def execute() -> int:
 
 
 def with_settings(command: Callable[..., int]) -> Callable[..., int]:
-    """Replace the `settings` parameter of a command by an option for each field of Settings."""
+    """Replace the `settings` parameter of a command by --preset and an option for each field of Settings."""
 
     @functools.wraps(command)
-    def run(**arguments: Any) -> int:
+    def run(context: Any, preset: str, **arguments: Any) -> int:
         values = {setting.name: _value(setting, arguments.pop(setting.name)) for setting in fields(Settings)}
-        return command(**arguments, settings=Settings(**values))
+        given = {n: v for n, v in values.items() if context.get_parameter_source(n).name != "DEFAULT"}
+        return command(**arguments, settings=presets.settings_of(preset, **given))
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-    parameters = own + [_option(setting) for setting in fields(Settings)]
+    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    parameters = [*own, context, _preset_option(), *map(_option, fields(Settings))]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _preset_option() -> inspect.Parameter:
+    option = typer.Option(
+        help=f"Settings for a kind of job: {', '.join(presets.PRESETS)}. Other options override it",
+        metavar="NAME",
+        rich_help_panel="Settings",
+    )
+    return inspect.Parameter(
+        "preset", inspect.Parameter.KEYWORD_ONLY, default=presets.NONE, annotation=Annotated[str, option]
+    )
 
 
 def _option(setting: Field[Any]) -> inspect.Parameter:
@@ -72,8 +86,10 @@ def _option(setting: Field[Any]) -> inspect.Parameter:
         default, metavar = ",".join(default), metavar.replace("|", ",")
     elif setting.metadata["is_file"]:
         default, metavar = "", "FILE"
+    name = setting.name.replace("_", "-")
+    is_undoable = isinstance(default, bool) and setting.name in presets.GOVERNED
     option = typer.Option(
-        f"--{setting.name.replace('_', '-')}",
+        f"--{name}/--no-{name}" if is_undoable else f"--{name}",
         help=setting.metadata["help"],
         metavar=metavar or None,
         rich_help_panel="Settings",
