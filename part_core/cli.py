@@ -16,6 +16,7 @@ import typer
 
 from part_core import presets
 from part_core.errors import InputError
+from part_core.photo.inputs import PYTHON_VARIABLE, REMOVER_TERMS, SHAPE_TERMS, WEIGHTS_VARIABLE, Setup
 from part_core.progress import Progress
 from part_core.settings import Settings, from_file
 from part_core.training import commands
@@ -110,12 +111,18 @@ def _comma_list(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text.replace(",", " ").split()))
 
 
+def _photo_option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Photos")
+
+
 @app.command()
 @with_settings
 def assemble(
     targets: Annotated[
         list[Path],
-        typer.Argument(help="Meshes or point clouds (OBJ, PLY, STL, glTF or GLB), or folders of them"),
+        typer.Argument(
+            help="Meshes or point clouds (OBJ, PLY, STL, glTF or GLB), folders of them, or photos (PNG, JPEG)"
+        ),
     ],
     library: Annotated[Path, typer.Option(help="A folder with a file for each part, or one scene file")],
     out: Annotated[Path, typer.Option(help="The folder for the results, named after their targets")],
@@ -133,6 +140,25 @@ def assemble(
         str, typer.Option(help="Work on this Dask cluster, which must see the same files", metavar="ADDRESS")
     ] = "",
     redo: Annotated[bool, typer.Option("--redo", help="Also work targets that are up to date")] = False,
+    photo_python: Annotated[
+        str,
+        _photo_option(
+            f"The Python of an environment with hy3dgen. Default: {PYTHON_VARIABLE}", metavar="FILE"
+        ),
+    ] = "",
+    photo_weights: Annotated[
+        str,
+        _photo_option(
+            f"Where the models are, or are to go. Default: {WEIGHTS_VARIABLE}, or the cache", metavar="FOLDER"
+        ),
+    ] = "",
+    photo_download: Annotated[
+        bool,
+        _photo_option(
+            f"Accept the terms and download what is missing. {SHAPE_TERMS} {REMOVER_TERMS}",
+            "--photo-download",
+        ),
+    ] = False,
     *,
     settings: Settings,
 ) -> int:
@@ -145,7 +171,8 @@ def assemble(
     if jobs and scheduler:
         raise InputError("jobs: with --scheduler, the cluster decides the number of workers")
     tasks = plan(targets, library, out, exports, remainder)
-    return _assemble_all(tasks, library, settings, jobs, scheduler, redo)
+    photos = Setup(photo_python, photo_weights, photo_download)
+    return _assemble_all(tasks, library, settings, jobs, scheduler, redo, photos)
 
 
 @app.command()
@@ -162,7 +189,8 @@ def demo(
     from part_core.demo import write_inputs
 
     chair, kit = write_inputs(out)
-    return _assemble_all(plan([chair], kit, out, EXPORTS), kit, settings, jobs=1, scheduler="", redo=True)
+    tasks = plan([chair], kit, out, EXPORTS)
+    return _assemble_all(tasks, kit, settings, jobs=1, scheduler="", redo=True, photos=Setup())
 
 
 @app.command()
@@ -180,14 +208,21 @@ app.command()(with_settings(commands.evaluate))
 
 
 def _assemble_all(
-    tasks: Sequence["Task"], library: Path, settings: Settings, jobs: int, scheduler: str, redo: bool
+    tasks: Sequence["Task"],
+    library: Path,
+    settings: Settings,
+    jobs: int,
+    scheduler: str,
+    redo: bool,
+    photos: Setup,
 ) -> int:
     from part_core.batch.outcome import State, tally
     from part_core.batch.resume import Job
     from part_core.batch.run import run
 
     outcomes, statuses = {}, set()
-    with closing(run(Job.of(library, settings), tasks, _progress_bar, jobs, scheduler, redo)) as ended:
+    job = Job.of(library, settings)
+    with closing(run(job, tasks, _progress_bar, jobs, scheduler, redo, photos)) as ended:
         for task, outcome in ended:
             outcomes[task.target] = outcome
             if outcome.state == State.FAILED:

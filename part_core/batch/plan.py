@@ -1,13 +1,14 @@
 """The targets of a run and where their results go, so that no input and no other file is at stake."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from part_core.errors import InputError
 from part_core.formats.read import FORMATS, all_mesh_files
 from part_core.formats.remainder import remainder_suffix
 from part_core.formats.write import is_ours
+from part_core.photo.inputs import is_photo
 
 
 @dataclass(frozen=True)
@@ -16,16 +17,27 @@ class Task:
     result: Path
     exports: tuple[Path, ...]
     remainder: Path | None  # None if it is not wanted
+    lifted: Path | None = None  # the mesh, if the target is a photo
+    lifted_from: str = ""  # the photo's checksum when that was made
+
+    @property
+    def source(self) -> Path:
+        """The file that is assembled, and whose coordinates the result has."""
+        return self.lifted or self.target
 
     @property
     def extras(self) -> tuple[Path, ...]:
         """Every file but the result."""
-        return (*self.exports, self.remainder) if self.remainder else self.exports
+        return (*self.exports, *filter(None, (self.remainder, self.lifted)))
 
     def absolute(self) -> "Task":
-        exports, remainder = tuple(map(Path.absolute, self.exports)), self.remainder
-        return Task(
-            self.target.absolute(), self.result.absolute(), exports, remainder and remainder.absolute()
+        return replace(
+            self,
+            target=self.target.absolute(),
+            result=self.result.absolute(),
+            exports=tuple(map(Path.absolute, self.exports)),
+            remainder=self.remainder and self.remainder.absolute(),
+            lifted=self.lifted and self.lifted.absolute(),
         )
 
 
@@ -36,16 +48,20 @@ def plan(
     tasks: dict[Path, Task] = {}
     for target, folder in _files(targets, library, out):
         stem = target.stem
-        left = folder / f"{stem}.remainder{remainder_suffix(target)}" if remainder else None
+        lifted = folder / f"{stem}.lifted.glb" if is_photo(target) else None
+        left = folder / f"{stem}.remainder{remainder_suffix(lifted or target)}" if remainder else None
         exported = tuple(folder / f"{stem}.{kind}" for kind in exports)
-        tasks.setdefault(target, Task(target, folder / f"{stem}.json", exported, left))
+        tasks.setdefault(target, Task(target, folder / f"{stem}.json", exported, left, lifted))
     _check_clashes(list(tasks.values()))
     _check_replacements(list(tasks.values()), library)
     return list(tasks.values())
 
 
 def _files(targets: Sequence[Path], library: Path, out: Path) -> Iterator[tuple[Path, Path]]:
-    """Each target with the folder of its results, in which a given folder's subfolders recur."""
+    """Each target with the folder of its results, in which a given folder's subfolders recur.
+
+    An image in a folder is a preview or a texture, so a photo is a target only if it is given itself.
+    """
     kit, results = library.resolve(), out.resolve()
     for given in targets:
         if not given.is_dir():
@@ -59,7 +75,8 @@ def _files(targets: Sequence[Path], library: Path, out: Path) -> Iterator[tuple[
             if not is_part and not (is_result and is_ours(file)):
                 files.append(file)
         if not files:
-            raise InputError(f"{given}: no targets, it holds no {', '.join(FORMATS)} file")
+            hint = "; photos must be named one by one" if any(map(is_photo, given.iterdir())) else ""
+            raise InputError(f"{given}: no targets, it holds no {', '.join(FORMATS)} file{hint}")
         yield from ((file, out / file.parent.relative_to(given)) for file in files)
 
 
@@ -89,7 +106,7 @@ def _check_replacements(tasks: Sequence[Task], library: Path) -> None:
                 raise InputError(
                     f"{path}: this result would become a part of the library; choose another --out"
                 )
-            is_guarded = in_library or folder in input_folders or path == task.remainder
+            is_guarded = in_library or folder in input_folders or path in (task.remainder, task.lifted)
             if is_guarded and path.is_file() and not is_ours(path):
                 raise InputError(f"{path}: a result would replace this file; choose another --out")
 

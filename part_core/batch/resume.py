@@ -43,7 +43,7 @@ class Job:
 def fingerprint(job: Job, task: Task) -> str:
     """Side files count with their place, since a remainder may link to them."""
     sides = [(link(file, task.result.parent), _content(file)) for file in side_files(task.target)]
-    return _digest([job.digest, task.target.suffix, _content(task.target), sides])
+    return _digest([job.digest, task.target.suffix, task.lifted_from or _content(task.target), sides])
 
 
 def stamped(assembly: Assembly, made_from: str, extras: Iterable[Path]) -> bytes:

@@ -10,13 +10,16 @@ from part_core.batch.resume import Job, is_finished
 from part_core.batch.sizing import memory_limit, worker_count
 from part_core.batch.work import attempt
 from part_core.formats.read import read_parts
+from part_core.photo.inputs import Setup
 from part_core.progress import Progress
 
 Bar = Callable[[str], AbstractContextManager[Progress]]  # takes its title
 Outcomes = Generator[tuple[Task, Outcome], None, None]
 
 
-def run(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, redo: bool) -> Outcomes:
+def run(
+    job: Job, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, redo: bool, photos: Setup
+) -> Outcomes:
     """`jobs` is the number of local processes, or 0 to choose it. A `scheduler` takes their place."""
     pending = []
     for task in tasks:
@@ -24,12 +27,33 @@ def run(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, re
             yield task, Outcome(State.SKIPPED, "up to date")
         else:
             pending.append(task)
+    if any(task.lifted for task in pending):
+        pending = yield from _lift(job, pending, bar, photos)
     if pending and scheduler:
         from part_core.batch import cluster
 
         yield from _counted(cluster.run(job, pending, scheduler), len(pending), bar)
     elif pending:
         yield from _locally(job, pending, bar, jobs)
+
+
+def _lift(
+    job: Job, tasks: Sequence[Task], bar: Bar, setup: Setup
+) -> Generator[tuple[Task, Outcome], None, list[Task]]:
+    """Yields the photos that fail, and returns the tasks that have a mesh."""
+    from part_core.batch.photos import lifted
+    from part_core.photo.lifter import Lifter
+
+    read_parts(job.library)  # a damaged library should not cost a download and a lift
+    ready = [task for task in tasks if not task.lifted]
+    with closing(Lifter(setup, job.settings)) as lifter:
+        for task in (task for task in tasks if task.lifted):
+            try:
+                with bar(task.target.name) as progress:
+                    ready.append(lifted(task, lifter, progress))
+            except Exception as error:  # noqa: BLE001 - one failed target does not stop the others
+                yield task, Outcome.of_error(error, task.target)
+    return ready
 
 
 def _locally(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int) -> Outcomes:
@@ -41,7 +65,7 @@ def _locally(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int) -> Outcomes:
     with bar("Library") as progress:  # for workers too, which then find the index in the cache
         progress("Reading", 0)
         library = Library.index(read_parts(job.library), progress)
-    sizes = [_size(task.target) for task in tasks]
+    sizes = [_size(task.source) for task in tasks]
     count = min(jobs or worker_count(sizes, device, THREADS, memory_limit()), len(tasks))
     if count > 1:
         from part_core.batch import processes

@@ -12,6 +12,7 @@ from part_core.formats.read import read_parts, read_shape
 from part_core.formats.remainder import encode_remainder
 from part_core.formats.tables import summary
 from part_core.formats.write import is_ours, make_folder, write_atomically, write_export
+from part_core.photo.inputs import for_lifted
 from part_core.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -53,15 +54,15 @@ def _assemble(job: Job, task: Task, library: "Library", progress: Progress) -> s
     )  # not above, since the client and the scheduler of a cluster need none of it
 
     made_from = fingerprint(job, task)  # before reading, so that a later edit cannot pass for finished
-    target = read_shape(task.target)
-    target = replace(target, up=pipeline.up_of(target, job.settings))
+    target, settings = read_shape(task.source), for_lifted(job.settings) if task.lifted else job.settings
+    target = replace(target, up=pipeline.up_of(target, settings))
     make_folder(task.result.parent)
-    assembly = pipeline.assemble(target, library, job.settings, progress)
+    assembly = pipeline.assemble(target, library, settings, progress)
     progress("Writing", 1)
     for path in task.exports:
         write_export(path, assembly, target, {part.name: part for part in library.shapes})
     if task.remainder:
-        if data := encode_remainder(task.target, target, assembly.remainder, task.remainder.parent):
+        if data := encode_remainder(task.source, target, assembly.remainder, task.remainder.parent):
             write_atomically(task.remainder, data)
         elif is_ours(task.remainder):
             task.remainder.unlink(missing_ok=True)
