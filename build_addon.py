@@ -6,7 +6,17 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-LIGHT_MODULES = ("assembly", "errors", "protocol", "settings", "shape")  # see blender_addon/core
+# See blender_addon/core.
+LIGHT_MODULES = (
+    "assembly",
+    "errors",
+    "photo/__init__",
+    "photo/inputs",
+    "presets",
+    "protocol",
+    "settings",
+    "shape",
+)
 FOLDERS = {"blender_addon": "", "part_core": "backend/part_core", "weights": "backend/part_core/weights"}
 
 

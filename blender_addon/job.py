@@ -19,7 +19,9 @@ class Job:
         parts = tuple(part.shape for part in self.snapshot.parts)
         self._match = settings.match
         self._worker = session.worker_for(interpreter)
-        self.folder = self._worker.submit(protocol.Job(targets, parts, settings))
+        photos = tuple(reference.photo for reference in self.snapshot.references)
+        job = protocol.Job(targets, parts, settings, photos, preferences.photo_setup(context))
+        self.folder = self._worker.submit(job)
         self.event = WAITING
 
     def poll(self) -> bool:
@@ -33,11 +35,11 @@ class Job:
     def place(self, context: Context) -> list[str]:
         """Add the results to the scene. Returns warnings."""
         results, failures = [], []
-        for number, target in enumerate(self.snapshot.targets):
+        for number, name in enumerate(self.snapshot.names):
             if failure := protocol.read_failure(self.folder, number):
-                failures.append(f"{target.shape.name}: {self._worker.note_failure(failure)}")
+                failures.append(f"{name}: {self._worker.note_failure(failure)}")
             else:
-                results.append((target, protocol.read_result(self.folder, number)))
+                results.append((self._target(number), protocol.read_result(self.folder, number)))
         scene_write.write(context, self.snapshot, results, self._match)
         unfit = [target.shape.name for target, assembly in results if not assembly.placements]
         return [
@@ -45,6 +47,14 @@ class Job:
             *self.snapshot.warnings,
             *(f"{name}: no part of the library fits it" for name in unfit),
         ]
+
+    def _target(self, number: int) -> scene_read.Target:
+        if number < len(self.snapshot.targets):
+            return self.snapshot.targets[number]
+        reference = self.snapshot.references[number - len(self.snapshot.targets)]
+        return scene_read.lifted_target(
+            reference, protocol.read_lifted(self.folder, number, reference.photo.name)
+        )
 
 
 class Session:

@@ -28,6 +28,7 @@ class Assemble(bpy.types.Operator):
         description="Name of the collection of parts; the panel's if empty",
         options={"SKIP_SAVE"},
     )
+    preset: properties.preset_property({"SKIP_SAVE"})
 
     @classmethod
     def poll(cls, context: Context) -> bool:

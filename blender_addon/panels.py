@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from . import environment, kit, operators, preferences, properties
+from . import environment, kit, operators, preferences, properties, scene_read
 from .job import Job, session
 
 CHARACTER_WIDTH = 7  # pixels at a UI scale of 1, on the generous side: a label does not wrap by itself
@@ -24,13 +24,12 @@ class MainPanel(bpy.types.Panel):
         inputs = layout.column()
         inputs.enabled = session.job is None
         inputs.prop(stored, "library", text="", placeholder="Library")
+        inputs.prop(stored, "preset", text="")
         if job := session.job:
-            _draw_counts(
-                inputs, len(job.snapshot.parts), [target.shape.name for target in job.snapshot.targets]
-            )
+            _draw_counts(inputs, len(job.snapshot.parts), job.snapshot.names)
             _draw_progress(layout, context, job)
             return
-        targets = [obj for obj in context.selected_objects if kit.may_have_geometry(obj)]
+        targets = scene_read.candidates(list(context.selected_objects))
         parts = len(kit.families(stored.library, targets)) if stored.library else None
         _draw_counts(inputs, parts, [obj.name for obj in targets])
         button = layout.row()

@@ -81,6 +81,14 @@ class Remainders:
         _put(obj, target.matrix, collection)
         obj["part_remainder"] = True
 
+    def place_lifted(self, collection: Collection, name: str, target: Target) -> None:
+        """The whole mesh that was made of a photo, hidden."""
+        obj = bpy.data.objects.new(name, mesh_data.new_mesh(name, target.pieces[0].geometry))
+        obj.hide_viewport = obj.hide_render = True
+        collection.objects.link(obj)
+        _put(obj, target.matrix, collection)
+        obj["part_lifted"] = True
+
     def _new_hidden(self, name: str, mesh: bpy.types.Mesh) -> Object:
         if self._hidden is None:
             self._hidden = bpy.data.objects.new(name, mesh)

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from .core import Settings, from_file
+from .core import Settings, from_file, presets
 
 NAME = "assemble_from_library"  # of the property on Scene
 SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
@@ -45,12 +45,33 @@ def add_settings(cls: type, options: set[str], names: tuple[str, ...] = SETTING_
     cls.__annotations__ |= {s.name: _property(s, options) for s in fields(Settings) if s.name in names}
 
 
+def preset_property(options: set[Any], update: Any = None) -> Any:
+    items = [(name, preset.label, preset.help) for name, preset in presets.PRESETS.items()]
+    return EnumProperty(
+        name="Preset",
+        description="Settings for a kind of job",
+        items=items,
+        default=presets.NONE,
+        options=options,
+        **({"update": update} if update else {}),
+    )
+
+
+def _apply_preset(panel: Any, context: bpy.types.Context) -> None:
+    for name, value in presets.values_of(panel.preset).items():
+        setattr(panel, name, value)
+
+
 def read_settings(keywords: Any, panel: Any, preferences: Any) -> Settings:
-    """The operator's keyword arguments, and the stored values for those that were not given."""
+    """The operator's keyword arguments, then the preset among them, then the stored values."""
+    preset = presets.values_of(keywords.preset) if keywords.is_property_set("preset") else {}
     values: dict[str, Any] = {}
     for setting in fields(Settings):
         stored = preferences if setting.name in PREFERRED else panel
-        value = getattr(keywords if keywords.is_property_set(setting.name) else stored, setting.name)
+        if keywords.is_property_set(setting.name):
+            value = getattr(keywords, setting.name)
+        else:
+            value = preset.get(setting.name, getattr(stored, setting.name))
         if setting.metadata["is_file"]:
             value = from_file(setting, bpy.path.abspath(value))
         elif isinstance(value, set):
@@ -76,6 +97,7 @@ class SceneProperties(bpy.types.PropertyGroup):
         name="Library",
         description="The collection of parts. Each object, together with its children, is one part",
     )
+    preset: preset_property(set(), _apply_preset)
     summary: PointerProperty(type=Summary)
 
 

@@ -5,15 +5,20 @@ the numbers small in a scene far from the world's origin. Nothing returned holds
 invalidates those, while a `session_uid` survives undo and renaming.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from bpy.types import Collection, Context, Object
 
-from . import kit
+from . import kit, references
 from .core import InputError, Shape
 from .evaluation import Evaluated, evaluate
-from .geometry import Piece, counted, shape_of
+from .geometry import Geometry, Material, Piece, counted, shape_of
+from .references import Reference
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Target:
     shape: Shape
     matrix: np.ndarray  # (4, 4) the object's own, local to world
     pieces: list[Piece]  # in the order of the shape's faces; the remainder is cut from them
+    is_lifted: bool = False  # from a reference image, so that the scene does not have its mesh
 
     @property
     def origin(self) -> np.ndarray:
@@ -52,19 +58,49 @@ class Snapshot:
     targets: tuple[Target, ...]
     parts: tuple[Part, ...]
     warnings: tuple[str, ...]  # one for each target or part that was left out
+    references: tuple[Reference, ...] = ()  # further targets
+
+    @property
+    def names(self) -> list[str]:
+        """Of the targets, in the job's order."""
+        return [target.shape.name for target in self.targets] + [r.photo.name for r in self.references]
+
+
+def candidates(selected: list[Object]) -> list[Object]:
+    """A reference image that is selected along with geometry is a blueprint, not a target."""
+    objects = [obj for obj in selected if kit.may_have_geometry(obj) or obj.is_missing]
+    return objects or list(filter(references.is_reference, selected))
+
+
+def lifted_target(reference: Reference, shape: Shape) -> Target:
+    """The mesh that the worker made of a reference image stands upright at the Empty's origin."""
+    matrix, count = np.eye(4), len(shape.faces)
+    matrix[:3, 3] = reference.origin
+    geometry = Geometry(
+        shape.vertices.astype(np.float32),
+        corners=shape.faces.ravel().astype(np.int32),
+        sizes=np.full(count, 3, np.int32),
+        slot=np.zeros(count, np.int32),
+        triangles=np.arange(3 * count, dtype=np.int32).reshape(-1, 3),
+    )
+    return Target(reference.uid, shape, matrix, [Piece(geometry, matrix, (Material(),))], is_lifted=True)
 
 
 def read(context: Context, selected: list[Object], library: Collection) -> Snapshot:
     """Raises InputError, naming the object, if the library cannot be used or none of the targets can."""
-    objects = [obj for obj in selected if kit.may_have_geometry(obj) or obj.is_missing]
+    chosen = candidates(selected)
+    images = [obj for obj in chosen if references.is_reference(obj)]
+    objects = [obj for obj in chosen if not references.is_reference(obj)]
     families = kit.families(library, objects)
     members = [member for family in families for member in family.members]
     _refuse_missing(
         [library, *library.children_recursive, *set(library.all_objects) - set(objects), *members]
     )
     seen = evaluate(context, objects + members)
-    targets, faults = _targets(objects, seen)
-    if not targets:
+    targets, faults = _usable(objects, lambda obj: _target(obj, seen[obj]))
+    photos, unreadable = _usable(images, references.read)
+    faults += unreadable
+    if not (targets or photos):
         raise InputError(faults[0] if faults else f"{_some(selected)}: no faces or points to rebuild")
     parts = {family.root.name_full: _part(family, seen) for family in families}
     if not any(parts.values()):
@@ -75,16 +111,20 @@ def read(context: Context, selected: list[Object], library: Collection) -> Snaps
     warnings = [f"{fault}, so it is left out" for fault in faults]
     warnings += [f"{name}: no faces or points, so it is left out" for name in parts if not parts[name]]
     return Snapshot(
-        context.scene.session_uid, tuple(targets), tuple(filter(None, parts.values())), tuple(warnings)
+        context.scene.session_uid,
+        tuple(targets),
+        tuple(filter(None, parts.values())),
+        tuple(warnings),
+        tuple(photos),
     )
 
 
-def _targets(objects: list[Object], seen: dict[Object, Evaluated]) -> tuple[list[Target], list[str]]:
+def _usable(objects: list[Object], read: Callable[[Object], Read]) -> tuple[list[Read], list[str]]:
     """Those that can be used, and what is wrong with each of the others."""
     targets, faults = [], []
     for obj in objects:
         try:
-            targets.append(_target(obj, seen[obj]))
+            targets.append(read(obj))
         except InputError as error:
             faults.append(str(error))
     return targets, faults

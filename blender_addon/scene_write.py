@@ -32,6 +32,8 @@ def write(context: Context, snapshot: Snapshot, results: list[tuple[Target, Asse
             if len(assembly.remainder):
                 hide = match != "exact" and _leaves_crumbs(assembly)
                 remainders.place(collection, f"{name} Remainder", target, assembly.remainder, hide)
+            if target.is_lifted:
+                remainders.place_lifted(collection, f"{name} Lifted", target)
             collections.append(collection)
     # Last, because linking objects into a collection of a scene is slower.
     scene.collection.children.link(collections[0] if len(collections) == 1 else _gathered(collections))

@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from .assembly import Assembly
 from .errors import InputError
+from .photo.inputs import Photo, Setup
 from .settings import Settings
 from .shape import Shape
 
@@ -26,6 +27,8 @@ class Job:
     targets: tuple[Shape, ...]
     parts: tuple[Shape, ...]
     settings: Settings
+    photos: tuple[Photo, ...] = ()  # further targets, numbered after the others
+    setup: Setup = field(default_factory=Setup)
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,12 @@ def write_job(folder: Path, job: Job) -> None:
         manifest[role] = [{"name": s.name, "up": s.up, "materials": s.materials} for s in shapes]
         for index, shape in enumerate(shapes):
             arrays |= {f"{role}.{index}.{name}": array for name, array in arrays_of(shape).items()}
+    if job.photos:
+        manifest["photos"] = [{"name": photo.name, "size": photo.size} for photo in job.photos]
+        manifest["setup"] = asdict(job.setup)
+        arrays |= {
+            f"photos.{index}.data": np.frombuffer(p.data, np.uint8) for index, p in enumerate(job.photos)
+        }
     folder.mkdir(parents=True, exist_ok=True)
     np.savez(folder / ARRAYS, **arrays)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -87,7 +96,13 @@ def read_job(folder: Path) -> Job:
         with zipfile.ZipFile(folder / ARRAYS) as archive:
             arrays = _read_arrays(archive)
         targets, parts = (_shapes(role, manifest[role], arrays) for role in ("targets", "parts"))
-        return Job(targets, parts, Settings(**manifest["settings"]))
+        photos = tuple(
+            Photo(entry["name"], arrays[f"photos.{index}"]["data"].tobytes(), entry["size"])
+            for index, entry in enumerate(manifest.get("photos", ()))
+        )
+        return Job(
+            targets, parts, Settings(**manifest["settings"]), photos, Setup(**manifest.get("setup", {}))
+        )
     except FileNotFoundError as error:
         raise InputError(f"{folder}: not a job folder, it has no {Path(error.filename).name}") from error
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
@@ -117,6 +132,10 @@ def result_path(folder: Path, target: int) -> Path:
     return folder / f"result-{target}.json"
 
 
+def lifted_path(folder: Path, target: int) -> Path:
+    return folder / f"lifted-{target}.npz"
+
+
 def _remainder_path(folder: Path, target: int) -> Path:
     return folder / f"remainder-{target}.npy"
 
@@ -140,6 +159,18 @@ def read_result(folder: Path, target: int) -> Assembly:
     assembly = Assembly.from_json(result_path(folder, target).read_text(encoding="utf-8"))
     path = _remainder_path(folder, target)
     return replace(assembly, remainder=np.load(path, allow_pickle=False)) if path.exists() else assembly
+
+
+def write_lifted(folder: Path, target: int, shape: Shape) -> None:
+    """The mesh of a photo, with Z up like the add-on's other shapes."""
+    partial = folder / "lifted.partial.npz"
+    np.savez(partial, vertices=shape.vertices, faces=shape.faces)
+    partial.replace(lifted_path(folder, target))
+
+
+def read_lifted(folder: Path, target: int, name: str) -> Shape:
+    with np.load(lifted_path(folder, target), allow_pickle=False) as arrays:
+        return Shape(name, arrays["vertices"], arrays["faces"])
 
 
 def write_failure(folder: Path, target: int, reason: str) -> None:

@@ -8,6 +8,8 @@ import threading
 import time
 import traceback
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,15 +18,17 @@ import numpy as np
 from . import protocol
 from .errors import InputError
 from .library import Library
+from .photo.inputs import Setup, for_lifted
 from .pipeline import assemble, prepare
 from .progress import Progress, within
 from .protocol import Event, Request
-from .shape import Shape
+from .shape import Shape, rotation_between
 from .stock import stocked
 
 IDLE_SECONDS = 600.0  # long enough to look at a result and try again; then the memory goes back
 EVENT_SECONDS = 0.2  # a progress bar needs no more
 INDEX_SHARE = 0.1  # of the progress bar
+LIFT_SHARE = 0.5  # of the progress bar, in a job with photos
 
 
 class Runner:
@@ -34,24 +38,35 @@ class Runner:
         self._parts: Sequence[Shape] = ()
         self._library: Library | None = None
 
-    def run(self, folder: Path, progress: Progress) -> None:
+    def run(self, folder: Path, progress: Progress, is_replay: bool = False) -> None:
         """A target that fails gets a failure in place of its result. If all do, the last error is raised."""
         job = protocol.read_job(folder)
         library = self.index(job.parts, within(progress, 0.0, INDEX_SHARE))
         prepare(job.settings)  # these two refuse settings that would fail every target
         stocked(library, job.settings)
+        targets: list[Shape | Exception] = list(job.targets)
+        start = INDEX_SHARE + LIFT_SHARE * bool(job.photos)
+        if job.photos:
+            setup = (
+                Setup() if is_replay else job.setup
+            )  # a stranger's job names no program and gives no consent
+            targets += _lift(folder, replace(job, setup=setup), within(progress, INDEX_SHARE, LIFT_SHARE))
+        names = [target.name for target in job.targets] + [photo.name for photo in job.photos]
         failures = 0
-        for number, target in enumerate(job.targets):
-            steps = _for_target(progress, number, len(job.targets))
+        for number, target in enumerate(targets):
+            steps = _for_target(within(progress, start, 1 - start), number, len(targets))
+            settings = job.settings if number < len(job.targets) else for_lifted(job.settings)
             try:
-                assembly = assemble(target, library, job.settings, steps)
+                if isinstance(target, Exception):
+                    raise target
+                assembly = assemble(target, library, settings, steps)
             except _CancelledError:
                 raise
             except Exception as error:  # the other targets still deserve their results
                 failures += 1
-                if failures == len(job.targets):
+                if failures == len(targets):
                     raise
-                print(f"{target.name}: {traceback.format_exc()}", file=sys.stderr)
+                print(f"{names[number]}: {traceback.format_exc()}", file=sys.stderr)
                 protocol.write_failure(folder, number, _reason(error))
             else:
                 protocol.write_result(folder, number, assembly)
@@ -63,6 +78,27 @@ class Runner:
         return self._library
 
 
+def _lift(folder: Path, job: protocol.Job, progress: Progress) -> list[Shape | Exception]:
+    """All photos before any is assembled, so that the model has left the GPU by then."""
+    from .photo.lifter import Lifter
+
+    lifted: list[Shape | Exception] = []
+    with closing(Lifter(job.setup, job.settings)) as lifter:
+        for index, photo in enumerate(job.photos):
+            number = len(job.targets) + index
+            try:
+                if not protocol.lifted_path(folder, number).exists():  # a replay finds it
+                    shape = lifter.lift(photo, within(progress, index / len(job.photos), 1 / len(job.photos)))
+                    upright = shape.vertices @ rotation_between(shape.up, "z")[:3, :3].T
+                    protocol.write_lifted(folder, number, replace(shape, vertices=upright, up="z"))
+                lifted.append(protocol.read_lifted(folder, number, photo.name))
+            except _CancelledError:
+                raise
+            except Exception as error:  # noqa: BLE001 - reported in its turn, like any target's
+                lifted.append(error)
+    return lifted
+
+
 def _same(a: Shape, b: Shape) -> bool:
     first, second = protocol.arrays_of(a), protocol.arrays_of(b)
     if (a.name, a.up, a.materials, first.keys()) != (b.name, b.up, b.materials, second.keys()):
@@ -72,8 +108,7 @@ def _same(a: Shape, b: Shape) -> bool:
 
 def _for_target(progress: Progress, number: int, count: int) -> Progress:
     """Among several targets, which one it is says more than steps that flicker past."""
-    share = (1 - INDEX_SHARE) / count
-    steps = within(progress, INDEX_SHARE + number * share, share)
+    steps = within(progress, number / count, 1 / count)
     return steps if count == 1 else lambda _, done: steps(f"Target {number + 1:,} of {count:,}", done)
 
 
@@ -83,7 +118,7 @@ def _reason(error: Exception) -> str:
 
 def replay(folder: Path, progress: Progress) -> None:
     """Run the job in `folder` in this process, and write its results there."""
-    Runner().run(folder, progress)
+    Runner().run(folder, progress, is_replay=True)
 
 
 class _CancelledError(Exception):

@@ -6,16 +6,32 @@ build_addon.py copies them into this package, so that Blender loads no torch and
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from part_core import protocol
+    from part_core import presets, protocol
     from part_core.assembly import Assembly, Placement
     from part_core.errors import InputError
+    from part_core.photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
     from part_core.settings import Settings, from_file
     from part_core.shape import Shape
 else:
-    from . import protocol
+    from . import presets, protocol
     from .assembly import Assembly, Placement
     from .errors import InputError
+    from .photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
     from .settings import Settings, from_file
     from .shape import Shape
 
-__all__ = ["Assembly", "InputError", "Placement", "Settings", "Shape", "from_file", "protocol"]
+__all__ = [
+    "REMOVER_TERMS",
+    "SHAPE_TERMS",
+    "Assembly",
+    "InputError",
+    "Photo",
+    "Placement",
+    "Settings",
+    "Setup",
+    "Shape",
+    "from_file",
+    "presets",
+    "protocol",
+    "read_photo",
+]

@@ -53,7 +53,7 @@ class Lifter:
             raise InputError(
                 f"{photo.name}: lifting it needs weights that are not in {folder}. "
                 f"{' '.join(download.terms for download in missing)} To accept that and download them, "
-                "give --photo-download; in Blender, tick it in the add-on's preferences, with online access on"
+                "give --photo-download; in Blender, tick it in the add-on's preferences and go online"
             )
         for download in missing:
             with closing(Process(self._python(photo), is_online=True)) as process:
@@ -80,7 +80,9 @@ class Lifter:
                 self.close()
                 raise
             with np.load(files["mesh"], allow_pickle=False) as mesh:
-                return {"vertices": mesh["vertices"].astype(np.float32), "faces": mesh["faces"]}
+                vertices, faces = mesh["vertices"].astype(np.float32), mesh["faces"]
+        # hy3dgen welds its mesh, which leaves faces that have one vertex twice. Blender allows none.
+        return {"vertices": vertices, "faces": faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]}
 
     def _python(self, photo: Photo) -> str:
         """Links are not followed: a virtual environment's Python is a link to one without its packages."""

@@ -15,7 +15,7 @@ import numpy as np
 
 SHOTS = Path(os.environ["SHOTS"])
 # Pixels below the top of the sidebar: no API tells where a button is.
-ASSEMBLE_BUTTON, CANCEL_BUTTON, SETTINGS_HEADER = 122, 152, 158
+ASSEMBLE_BUTTON, CANCEL_BUTTON, SETTINGS_HEADER = 144, 174, 180
 session = sys.modules["bl_ext.user_default.assemble_from_library"].job.session
 
 

@@ -83,7 +83,7 @@ def _lift(image, callback, **options):
         os._exit(7)
     width, height = image.crop(image.getbbox()).size
     extents = (width / max(width, height), height / max(width, height), 0.25)
-    return [SimpleNamespace(vertices=BOX_CORNERS * extents, faces=BOX_FACES)]
+    return [SimpleNamespace(vertices=BOX_CORNERS * extents, faces=np.vstack([BOX_FACES, (0, 1, 0)]))]
 
 
 def _load(*files, **options):
