@@ -36,5 +36,5 @@ def refined(truth: Truth, target: Shape, optimiser: str, settings: Settings) -> 
     began = time.perf_counter()
     chosen = published.assemble(scene, prediction, optimiser, device, silent)
     seconds = time.perf_counter() - began
-    placements = report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
+    placements = report.placements(scene, chosen)
     return found_parts(Assembly(tuple(placements), report.coverage(scene, chosen)), kit), seconds

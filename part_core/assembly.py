@@ -4,7 +4,7 @@ The one pose convention: a matrix acts on column vectors and takes a part's coor
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -26,12 +26,24 @@ class Placement:
         return self.proposer == "exact"
 
 
+@dataclass(frozen=True)
+class Structure:
+    """How the placements hold together. Pairs are indices into them."""
+
+    contacts: tuple[tuple[int, int], ...]
+    overlaps: tuple[tuple[int, int], ...]  # the first runs deep into the second
+    bodies: int  # groups of parts that touch
+    stands: bool  # every body rests on the ground, and none would topple
+
+
 @dataclass(frozen=True, eq=False)
 class Assembly:
     placements: tuple[Placement, ...]
     coverage: float  # share of the target's surface that the parts explain, 0 to 1
     # The target's faces, or a cloud's points, that no part explains. The JSON does not hold them.
     remainder: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    units: float = 1.0  # the factor from the kit to the target, which every matrix includes
+    structure: Structure | None = None  # not for an empty result, or one of hundreds of parts
 
     def to_json(self) -> str:
         placements = [
@@ -44,7 +56,10 @@ class Assembly:
             }
             for p in self.placements
         ]
-        return json.dumps({"format": FORMAT, "coverage": round(self.coverage, 4), "placements": placements})
+        facts = {"units": self.units, "structure": self.structure and asdict(self.structure)}
+        return json.dumps(
+            {"format": FORMAT, "coverage": round(self.coverage, 4), **facts, "placements": placements}
+        )
 
     @classmethod
     def from_json(cls, text: str) -> "Assembly":
@@ -55,4 +70,7 @@ class Assembly:
             Placement(p["part"], np.array(p["matrix"], np.float64), p["fit"], p["proposer"])
             for p in stored["placements"]
         )
-        return cls(placements, stored["coverage"])
+        if structure := stored.get("structure"):
+            pairs = {name: tuple(map(tuple, structure[name])) for name in ("contacts", "overlaps")}
+            structure = Structure(**structure | pairs)
+        return cls(placements, stored["coverage"], units=stored.get("units", 1.0), structure=structure)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from part_core.candidates import Candidates
+from part_core.geometry import poses
 from part_core.part import SAMPLES
 from part_core.scene import Scene
 from part_core.selection import PERFECT, Problem, gains_over, select
@@ -17,6 +18,9 @@ PART_PRICE = 0.0006  # and the first use of a part this much more
 AREA_PRICE = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
 UNSEEN_REBATE = 0.9  # of that price, for area off a noisy surface, since scanners miss most of a true part
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
+SCALE_PRICE = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
+MIRROR_PRICE = 0.02  # for each unit of area, so that only a part that needs it is mirrored
+LOOSE_THRIFT = 3.0  # factor on the prices of placements and parts, without the true ones
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
@@ -29,11 +33,11 @@ def _clarity(surface: Surface) -> float:
     return max(1 - surface.noise / (EXACT * surface.tolerance), 0)
 
 
-def qualities(surface: Surface) -> np.ndarray:
+def qualities(scene: Scene) -> np.ndarray:
     """A point's quality at 256 distances, up to LOOSE tolerances."""
     steps = np.linspace(0, LOOSE, 256)
     exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
-    share = EXACT_SHARE * _clarity(surface)
+    share = 0 if scene.is_loose else EXACT_SHARE * _clarity(scene.surface)
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 
@@ -44,7 +48,7 @@ def quality_at(scene: Scene, candidates: Candidates, points: np.ndarray) -> np.n
         candidates.part, candidates.pose, points, LOOSE * tolerance, TWIST * tolerance
     )
     distances *= 255.5 / (LOOSE * tolerance)
-    return qualities(scene.surface).take(distances.astype(np.uint8))
+    return qualities(scene).take(distances.astype(np.uint8))
 
 
 def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
@@ -52,12 +56,26 @@ def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndar
     return emptiness * np.clip((distance - scene.surface.field.slack) / scene.surface.tolerance, 0, 1)
 
 
-def costs(scene: Scene, part: np.ndarray, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
-    unseen = (distance > scene.surface.field.slack).mean(1) * (1 - _clarity(scene.surface))
+def costs(scene: Scene, candidates: Candidates, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
+    surface = scene.surface
+    unseen = (distance > surface.field.slack).mean(1) * (1 if surface.is_partial else 1 - _clarity(surface))
     rate = AREA_PRICE * (1 - UNSEEN_REBATE * unseen) + MISFIT_PRICE * misfit(scene, distance, emptiness).mean(
         1
     )
-    return INSTANCE_PRICE * scene.context + scene.shares(part) * rate
+    if scene.leeway.scales:
+        logs = np.log(poses.scales(candidates.pose))
+        rate = rate + SCALE_PRICE * (np.abs(logs).mean(1) + np.ptp(logs, axis=1))
+    if scene.leeway.may_mirror:
+        rate = rate + MIRROR_PRICE * (np.linalg.det(candidates.pose[..., :3]) < 0)
+    return INSTANCE_PRICE * scene.context * _thrift(scene) + scene.shares(candidates) * rate
+
+
+def part_price(scene: Scene) -> float:
+    return PART_PRICE * _thrift(scene)
+
+
+def _thrift(scene: Scene) -> float:
+    return LOOSE_THRIFT if scene.is_loose else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +93,7 @@ class Explanation:
         return cls(
             candidates,
             quality_at(scene, candidates, np.arange(scene.surface.count)),
-            costs(scene, candidates.part, distance, emptiness),
+            costs(scene, candidates, distance, emptiness),
         )
 
     def merged(self, scene: Scene, others: Sequence["Explanation"]) -> "Explanation":
@@ -86,7 +104,7 @@ class Explanation:
         whole, stock = PERFECT * scene.surface.count, scene.stock
         prices = whole * (cost.astype(np.float64) - MUST_PLACE * stock.use_all)
         kind = np.unique(pool.part, return_inverse=True)[1]
-        problem = Problem(quality, prices, kind, PART_PRICE * whole, stock.counts[pool.part])
+        problem = Problem(quality, prices, kind, part_price(scene) * whole, stock.counts[pool.part])
         chosen, promise = select(problem, list(range(self.size)))
         # Slats that replace a panel only together would each look hopeless but for their share of its cost.
         worth = Explanation(pool[np.array(chosen, int)], quality[chosen], cost[chosen], len(chosen)).worth

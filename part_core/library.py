@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from part_core.geometry.threads import threaded_map
 from part_core.kernels.interface import Anchors, Parts
 from part_core.part import VERSION, Part
 from part_core.progress import Progress, silent
-from part_core.shape import Shape
+from part_core.shape import Shape, Up, rotation_between
 
 PAIR_SAMPLES = (16, 80)  # leading samples of a part, all of whose pairs are tabled: at least and at most
 MAX_PAIRS = 1_500_000  # of a library; a site tries only a few hundred, so more would only take memory
@@ -45,6 +45,10 @@ class Library:
 
     def only(self, indices: np.ndarray) -> "Library":
         return Library(tuple(self.shapes[i] for i in indices), tuple(self.parts[i] for i in indices))
+
+    def upright(self, up: Up) -> "Library":
+        """With this axis up in every part."""
+        return Library(tuple(replace(shape, up=up) for shape in self.shapes), self.parts)
 
     def features(self, digest: str, encode: Callable[[Part], np.ndarray], progress: Progress) -> np.ndarray:
         """(M, D) each part as the network with this `digest` encodes it, cached like the parts themselves."""
@@ -80,6 +84,25 @@ class Library:
     def moments(self) -> Boxes:
         """The `principal_boxes` of the parts' surfaces."""
         return principal_boxes([part.samples for part in self.parts])
+
+    @cached_property
+    def radii(self) -> np.ndarray:
+        return np.linalg.norm(self.table.half, axis=1)
+
+    @cached_property
+    def facing(self) -> np.ndarray:
+        """(M, 3) the shares of each part's area that face along each of its axes."""
+        return (self.table.normals**2).mean(1)
+
+    @cached_property
+    def stands(self) -> np.ndarray:
+        """(M, 3, 4) from each canonical frame to the part as it was saved, with Z up, standing on the origin."""
+        found = np.zeros((len(self.parts), 3, 4))
+        for pose, shape, part in zip(found, self.shapes, self.parts, strict=True):
+            turn = rotation_between(shape.up, "z")[:3, :3]
+            pose[:, :3] = turn @ part.to_file[:, :3]
+            pose[2, 3] = -((shape.vertices - part.to_file[:, 3]) @ turn[2]).min()
+        return found
 
     @cached_property
     def telltales(self) -> np.ndarray:

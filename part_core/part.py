@@ -1,6 +1,7 @@
 """Everything about one part that does not depend on the target."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -18,6 +19,7 @@ DENSE = 2048  # random samples from which the spread ones are picked
 SAMPLES = 256
 FRAMES = 64  # leading samples that get a crease frame
 MAX_CLOUD_POINTS = 5000
+SOLID_CELLS, SOLID_POINTS = 12, 4000  # along each side of the box, and samples that mark the surface in them
 MIN_THICKNESS = 1e-3  # of the longest side; gives a flat part a box
 
 
@@ -62,10 +64,40 @@ class Part:
             to_file, half, np.array([area], np.float32), samples, normals, frames, packed, boxes, *marks
         )
 
+    def offsets(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(N, 3) points less their nearest on the part, with its canonical frame at `pose`.
+
+        Under a stretch they are the nearest before it.
+        """
+        return triangles.offsets(self.triangles, self.boxes, _local(pose, points)) @ pose[:, :3].T
+
     def distances(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """From (N, 3) points to the part's surface, with its canonical frame at `pose`."""
-        local = poses.apply(poses.invert(pose), points).astype(np.float32)
-        return np.linalg.norm(triangles.offsets(self.triangles, self.boxes, local), axis=1)
+        return np.linalg.norm(self.offsets(pose, points), axis=1)
+
+    def contains(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies well within the part: whichever way it looks along an axis, it is enclosed."""
+        cells = np.floor((_local(pose, points) / self.half + 1) * (SOLID_CELLS / 2)).astype(np.int64)
+        return self._solid[tuple(np.clip(cells, 0, SOLID_CELLS - 1).T)]
+
+    @cached_property
+    def _solid(self) -> np.ndarray:
+        """Parts are often open, so there is no flood fill; five sides of six are enough."""
+        corner, b, c = self.triangles[:, :9].reshape(-1, 3, 3).swapaxes(0, 1) / self.half
+        points = sample_triangles(
+            np.stack([corner, corner + b, corner + c], 1), SOLID_POINTS, np.random.default_rng(0)
+        )[0]
+        shell = np.zeros((SOLID_CELLS,) * 3, bool)
+        shell[tuple(np.clip(((points + 1) * (SOLID_CELLS / 2)).astype(np.int64), 0, SOLID_CELLS - 1).T)] = (
+            True
+        )
+        sides = sum(
+            np.flip(np.flip(shell, way).cumsum(axis) > 0, way) * 1 for axis in range(3) for way in ((), axis)
+        )
+        return ~shell & (sides >= 5) & np.pad(np.ones((SOLID_CELLS - 2,) * 3, bool), 1)
+
+
+def _local(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return ((points - pose[:, 3]) @ np.linalg.inv(pose[:, :3]).T).astype(np.float32)
 
 
 def _surface_of(shape: Shape, rng: np.random.Generator) -> np.ndarray:

@@ -1,36 +1,23 @@
-"""The whole algorithm: exact copies first, then rounds of propose, refine and select on the rest.
+"""The whole algorithm: the units, exact copies, and then a search on each plot of what is left."""
 
-torch takes over a second to import, so the modules that need it are imported where they are used.
-"""
-
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import numpy as np
 
-from part_core import kernels, plots, report
-from part_core.assembly import Assembly
-from part_core.candidates import Candidates
-from part_core.effort import EFFORTS
-from part_core.explanation import Explanation
-from part_core.geometry.threads import one_blas_thread, side_by_side
+from part_core import plots, report, room, search, shells, structure, units
+from part_core.assembly import Assembly, Placement
+from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.progress import Progress, silent, within
-from part_core.propose import exact, geometric, regions, relatives
-from part_core.refine import fast
+from part_core.propose import exact
 from part_core.scene import Scene
 from part_core.settings import Settings
 from part_core.shape import Shape, Up
-from part_core.stock import stocked
+from part_core.stock import Stock, stocked
 from part_core.surface import Surface
 
-Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
-
-STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
 
@@ -40,36 +27,23 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     """Rebuild `target` from library parts."""
     device, target = prepare(settings), replace(target, up=up_of(target, settings))
     library, stock = stocked(library, settings)
-    sizes = np.ones(len(target.vertices)) if target.is_cloud else target.areas()
-    placements, left, placed = [], np.ones(len(sizes), bool), np.zeros(0, int)
+    factor = 1.0
+    if settings.fit_units:
+        factor = units.factor(target, library, settings, device, within(progress, 0, 0.5))
+        target, progress = replace(target, vertices=target.vertices / factor), within(progress, 0.5, 0.5)
+        settings = replace(settings, tolerance=settings.tolerance / factor, grid=settings.grid / factor)
+    work = _Work(target, library, stock, settings, device)
     if settings.uses("exact") and not target.is_cloud:
-        copies = exact.propose(target, library, stock, settings, progress)
-        is_done = sizes[copies.left].sum() <= NEGLIGIBLE * sizes.sum()
-        if not (is_done and stock.use_all and stock.less(copies.part).counts.any()):
-            placements, left, placed = copies.placements, copies.left, copies.part
-    stock = stock.less(placed)
-    if (settings.uses("learned") or settings.uses("geometric")) and sizes[
-        left
-    ].sum() > NEGLIGIBLE * sizes.sum():
-        rng, copied = (
-            np.random.default_rng(settings.seed),
-            sizes[~left].sum() / max(len(placed), PARTS_AN_OBJECT),
-        )
-        found = plots.of(target, left, sizes, library, placed, stock)
-        for number, plot in enumerate(found):
-            if stock.counts.any():
-                steps = within(progress, number / len(found), 1 / len(found))
-                steps("Sampling the target", 0)
-                surface = Surface.sample(plot.shape, settings.tolerance, rng, target.up)
-                context = 1 + PARTS_AN_OBJECT * copied / sizes[plot.members].sum()
-                bound = kernels.bind(surface.field, library.table, device)
-                scene = Scene(surface, library, bound, rng, stock, context, EFFORTS[settings.effort])
-                chosen = solve(scene, settings, device, steps)
-                chosen = chosen[plot.holds(chosen.pose[:, :, 3] + surface.centre)]
-                placements += report.placements(library, chosen, report.fits(scene, chosen), surface.centre)
-                left[plot.members[report.explained(scene, chosen, plot.shape)]] = False
-                stock = stock.less(chosen.part)
-    return Assembly(tuple(placements), 1 - float(sizes[left].sum() / sizes.sum()), np.flatnonzero(left))
+        work.copy(progress)
+    if not work.placements and not settings.fit_units:
+        work.check_units(progress)
+    if (settings.uses("learned") or settings.uses("geometric")) and not work.is_done:
+        work.approximate(progress)
+    placements = tuple(replace(p, matrix=np.diag([factor] * 3 + [1]) @ p.matrix) for p in work.placements)
+    coverage = 1 - float(work.sizes[work.left].sum() / max(work.sizes.sum(), 1e-300)) if placements else 0.0
+    return Assembly(
+        placements, coverage, np.flatnonzero(work.left), factor, structure.of(placements, library, target.up)
+    )
 
 
 def up_of(target: Shape, settings: Settings) -> Up:
@@ -86,60 +60,79 @@ def prepare(settings: Settings) -> str:
     return device
 
 
-def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> Candidates:
-    steps = (geometric.propose, relatives.propose, geometric.wholes, geometric.trimmed)
-    proposers = [_every_round(step) for step in steps if settings.uses("geometric")]
-    threads: AbstractContextManager = nullcontext()
-    if settings.uses("learned"):
-        progress("Loading the network", 0)
-        from part_core.network.inference import one_thread
-        from part_core.propose import learned
+class _Work:
+    """What is placed so far, and which of the target's faces or points are left."""
 
-        predictor = learned.predictor(scene.library, settings.weights, device, progress)
-        network = learned.Proposer.of(predictor, scene.surface)
-        if settings.method == "paper":
-            from part_core import published
+    def __init__(
+        self, target: Shape, library: Library, stock: Stock, settings: Settings, device: str
+    ) -> None:
+        self.target, self.library, self.stock, self.settings, self.device = (
+            target,
+            library,
+            stock,
+            settings,
+            device,
+        )
+        self.sizes = (
+            np.ones(len(target.vertices)) if target.is_cloud else target.areas()
+        )  # 0 if it is ignored
+        self.left = np.ones(len(self.sizes), bool)
+        self.placements: list[Placement] = []
+        self.copied = np.zeros(0, int)  # the parts of the exact copies
 
-            prediction = network.whole(scene.surface)
-            return published.assemble(scene, prediction, settings.optimiser, device, progress)
-        proposers, threads = [network.widely, network.closely, *proposers], one_thread()
-    with threads:
-        chosen = search(scene, proposers, progress).completed(scene)
-    if settings.optimiser == "paper" and len(chosen):
-        from part_core.refine import paper
+    @property
+    def is_done(self) -> bool:
+        return bool(self.sizes[self.left].sum() <= NEGLIGIBLE * self.sizes.sum())
 
-        chosen = paper.refine(scene, chosen, device, progress)
-    return chosen
+    def copy(self, progress: Progress) -> None:
+        copies = exact.propose(self.target, self.library, self.stock, self.settings, progress)
+        stock, is_whole = (
+            self.stock.less(copies.part),
+            self.sizes[copies.left].sum() <= NEGLIGIBLE * self.sizes.sum(),
+        )
+        if not (is_whole and stock.use_all and stock.counts.any()):
+            self.placements, self.left, self.copied, self.stock = (
+                copies.placements,
+                copies.left,
+                copies.part,
+                stock,
+            )
 
+    def check_units(self, progress: Progress) -> None:
+        if self.settings.rotation == "free" or self.settings.match == "exact":
+            units.check(self.target, self.library, self.settings, self.device, progress)
 
-def search(scene: Scene, proposers: list[Proposer], progress: Progress) -> Explanation:
-    """Propose, refine and select, each round aimed at what is still unexplained."""
-    explanation, effort = Explanation.judge(scene, Candidates.none()), scene.effort
-    refiners = [_every_round(fast.fit_together), _every_round(fast.polish)]
-    stalls, left = 0, 1.0
-    for done in range(effort.rounds):
-        progress("Searching for parts", done / effort.rounds)
-        scene, before = replace(scene, effort=effort.for_remainder(left)), explanation
-        explanation = explanation.merged(scene, _judged(scene, proposers, explanation, done))
-        explanation = explanation.merged(scene, _judged(scene, refiners, explanation, done))
-        is_fuller = scene.stock.use_all and explanation.size > before.size
-        stalls = 0 if is_fuller or explanation.value >= before.value + STALL else stalls + 1
-        left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
-        if stalls >= effort.for_remainder(left).patience:
-            break
-    return explanation
+    def approximate(self, progress: Progress) -> None:
+        settings, rng = self.settings, np.random.default_rng(self.settings.seed)
+        found, copied = (
+            self._plots(rng),
+            self.sizes[~self.left].sum() / max(len(self.copied), PARTS_AN_OBJECT),
+        )
+        for number, plot in enumerate(found):
+            if not self.stock.counts.any():
+                break
+            steps, is_room = within(progress, number / len(found), 1 / len(found)), plot.floor is not None
+            steps("Sampling the target", 0)
+            surface = Surface.sample(plot.shape, settings.tolerance, rng, self.target.up, is_room)
+            scene = Scene.of(surface, self.library, self.stock, settings, rng, self.device, plot.floor)
+            scene = replace(scene, context=1 + PARTS_AN_OBJECT * copied / self.sizes[plot.members].sum())
+            scene, chosen = search.solve(scene, settings, self.device, steps)
+            chosen = chosen[plot.holds(chosen.pose[:, :, 3] + surface.centre)]
+            self.placements += report.placements(scene, chosen)
+            self.left[plot.members[report.explained(scene, chosen, self.target, plot.members)]] = False
+            self.stock = self.stock.less(chosen.part)
 
-
-def _every_round(propose: Callable[[Scene, Explanation], Candidates]) -> Proposer:
-    return lambda scene, explanation, _: propose(scene, explanation)
-
-
-def _judged(
-    scene: Scene, proposers: Sequence[Proposer], explanation: Explanation, done: int
-) -> list[Explanation]:
-    """Each has random numbers of its own, so that the result does not depend on which runs first."""
-
-    def run(proposer: Proposer, rng: np.random.Generator) -> Explanation:
-        return Explanation.judge(scene, proposer(replace(scene, rng=rng), explanation, done))
-
-    return side_by_side(partial(run, proposer, scene.rng.spawn(1)[0]) for proposer in proposers)
+    def _plots(self, rng: np.random.Generator) -> list[plots.Plot]:
+        target = self.target
+        if (
+            not self.placements
+            and self.settings.rotation != "free"
+            and (found := room.plots(target, self.library, rng))
+        ):
+            self.sizes[found[1]] = 0
+            return found[0]
+        if not self.placements and not target.is_cloud:
+            self.sizes[shells.inner(target)] = 0
+        return plots.of(
+            target, self.left & (self.sizes > 0), self.sizes, self.library, self.copied, self.stock
+        )

@@ -23,6 +23,7 @@ class Plot:
     shape: Shape
     members: np.ndarray  # the target's faces, or its points
     bounds: np.ndarray  # (2, 3). Beyond them lies a margin that other plots answer for
+    floor: float | None = None  # its height, in a room. The shape is then a cloud of the members
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return ((points >= self.bounds[0]) & (points < self.bounds[1])).all(1)
@@ -32,13 +33,13 @@ def of(
     target: Shape, left: np.ndarray, sizes: np.ndarray, library: Library, placed: np.ndarray, stock: Stock
 ) -> list[Plot]:
     """`left` marks the faces or points to explain, of these `sizes`. `placed`: the parts of exact copies."""
-    members, radii = np.flatnonzero(left), np.linalg.norm(library.table.half, axis=1)
+    members, radii = np.flatnonzero(left), library.radii
     rest = target if left.all() else target.only(members)
     usual = float(np.median(radii[placed]) if len(placed) else radii.max())
     if stock.use_all or _radius(rest.vertices) <= SPAN * usual:
         return [Plot(rest, members, EVERYWHERE)]
     spots = rest.vertices if rest.is_cloud else rest.triangles().mean(1)
-    label = _pieces(rest, GAP * usual)
+    label = pieces(rest.vertices, rest.faces, GAP * usual)
     order, plots = np.argsort(label, kind="stable"), []
     for piece in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
         for some, bounds in _halved(spots, piece, EVERYWHERE, float(radii.max())):
@@ -52,17 +53,17 @@ def _radius(points: np.ndarray) -> float:
     return float(np.linalg.norm(points.max(0) - points.min(0)) / 2)
 
 
-def _pieces(shape: Shape, gap: float) -> np.ndarray:
+def pieces(vertices: np.ndarray, faces: np.ndarray, gap: float) -> np.ndarray:
     """A label for each face or point, equal for those that are joined, or lie in neighbouring cells."""
-    at = ((shape.vertices - shape.vertices.min(0)) / gap).astype(np.int64) + 1
+    at = ((vertices - vertices.min(0)) / gap).astype(np.int64) + 1
     strides = np.cumprod([1, *(at.max(0)[:2] + 2)])
     cells, cell = np.unique(at @ strides, return_inverse=True)
     beside = cells[:, None] + np.array(list(product((-1, 0, 1), repeat=3))) @ strides
     other = np.minimum(np.searchsorted(cells, beside), len(cells) - 1)
-    links = [np.nonzero(cells[other] == beside)[0], cell[shape.faces[:, :2]].ravel()]
-    ends = [other[cells[other] == beside], cell[shape.faces[:, 1:]].ravel()]
+    links = [np.nonzero(cells[other] == beside)[0], cell[faces[:, :2]].ravel()]
+    ends = [other[cells[other] == beside], cell[faces[:, 1:]].ravel()]
     label = topology.components(len(cells), np.concatenate(links), np.concatenate(ends))[cell]
-    return label if shape.is_cloud else label[shape.faces[:, 0]]
+    return label[faces[:, 0]] if len(faces) else label
 
 
 def _halved(

@@ -6,7 +6,6 @@ from part_core.assembly import Placement
 from part_core.candidates import Candidates
 from part_core.explanation import misfit
 from part_core.geometry import poses
-from part_core.library import Library
 from part_core.part import SAMPLES
 from part_core.scene import Scene
 from part_core.shape import Shape
@@ -14,15 +13,19 @@ from part_core.shape import Shape
 LARGE = 4  # tolerances across a face that one point cannot speak for
 
 
-def placements(library: Library, chosen: Candidates, fits: np.ndarray, centre: np.ndarray) -> list[Placement]:
-    """`centre` is the point of the target from which the poses are measured."""
-    pose = chosen.pose.astype(np.float64)
-    pose = poses.join(poses.nearest_rotation(pose[..., :3]), pose[..., 3] + centre)
+def placements(scene: Scene, chosen: Candidates) -> list[Placement]:
+    """Without the drift of single precision, so that a rigid pose is rigid and an upright one upright."""
+    library, pose, fit = scene.library, chosen.pose.astype(np.float64), fits(scene, chosen)
+    scales = poses.scales(pose)
+    hand = np.sign(np.linalg.det(pose[..., :3]))[:, None, None]
+    turn = hand * poses.nearest_rotation(hand * pose[..., :3] / scales[:, None])
+    pose = poses.join(turn * scene.leeway.fitting(np.ones(3), scales)[:, None], pose[..., 3])
+    pose = poses.shifted(scene.leeway.nearest(library, chosen.posed(pose)).pose, scene.surface.centre)
     return [
         Placement(
             library.shapes[part].name,
             poses.to_matrix(poses.compose(pose[index], poses.invert(library.parts[part].to_file))),
-            float(fits[index]),
+            float(fit[index]),
             str(chosen.origin[index]),
         )
         for index, part in enumerate(chosen.part)
@@ -46,8 +49,8 @@ def coverage(scene: Scene, chosen: Candidates) -> float:
     return float((distances <= surface.tolerance).any(0).mean())
 
 
-def explained(scene: Scene, chosen: Candidates, shape: Shape) -> np.ndarray:
-    """Whether each face or point of the surface's `shape` lies within the tolerance of a part.
+def explained(scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarray) -> np.ndarray:
+    """Whether each of some faces or points of the target lies within the tolerance of a part.
 
     A face goes by the disc nearest to its centre, and a large one by those near its corners too.
     """
@@ -62,9 +65,12 @@ def explained(scene: Scene, chosen: Candidates, shape: Shape) -> np.ndarray:
         return is_covered[field.nearest.take(np.ravel_multi_index(nodes.T, field.nearest.shape, "clip"))]
 
     if shape.is_cloud:
-        return is_near(shape.vertices)
-    found = is_near(shape.vertices[shape.faces.T].mean(0))
-    large = np.flatnonzero(found & (shape.areas() > (LARGE * surface.tolerance) ** 2))
-    corners = (1 + 3 * np.eye(3)) / 6 @ shape.vertices[shape.faces[large]]
+        return is_near(shape.vertices[members])
+    triangles = shape.vertices[shape.faces[members].T]
+    found = is_near(triangles.mean(0))
+    large = np.flatnonzero(
+        found & (np.abs(triangles[1:] - triangles[0]).max((0, 2)) > LARGE * surface.tolerance)
+    )
+    corners = (1 + 3 * np.eye(3)) / 6 @ triangles[:, large].swapaxes(0, 1)
     found[large] = is_near(corners.reshape(-1, 3)).reshape(-1, 3).all(1)
     return found

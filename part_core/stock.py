@@ -8,6 +8,7 @@ import numpy as np
 from part_core.errors import InputError
 from part_core.library import Library
 from part_core.settings import MAX_STOCK, Settings
+from part_core.shape import Up
 
 MAX_FORCED = 500  # instances that `use_all` can place by search
 
@@ -28,6 +29,8 @@ class Stock:
 
 def stocked(library: Library, settings: Settings) -> tuple[Library, Stock]:
     """The part of the library that is in stock, and its stock."""
+    if settings.library_up != "auto":
+        library = _upright(library, settings.library_up)
     if settings.inventory is None:
         return library, Stock.unlimited(library)
     if unknown := settings.inventory.keys() - {shape.name for shape in library.shapes}:
@@ -43,3 +46,8 @@ def stocked(library: Library, settings: Settings) -> tuple[Library, Stock]:
 @lru_cache(maxsize=1)  # so that the next target, or the next press, finds its tables ready
 def _in_stock(library: Library, indices: tuple[int, ...]) -> Library:
     return library.only(np.array(indices))
+
+
+@lru_cache(maxsize=1)
+def _upright(library: Library, up: Up) -> Library:
+    return library.upright(up)

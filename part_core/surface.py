@@ -25,6 +25,7 @@ TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
 NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
 NOISY_ALLOWANCE = 0.1  # for `visibility.emptiness`: noisy points most likely come from a scanner
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
+PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
@@ -45,9 +46,12 @@ class Surface:
     axes: np.ndarray  # (3, 3) columns along which most of the shape runs
     up: Up
     tree: cKDTree  # of the evidence points
+    is_partial: bool = False  # cut from a room, whose walls and furniture hid any of its sides
 
     @classmethod
-    def sample(cls, shape: Shape, tolerance: float, rng: np.random.Generator, up: Up = "z") -> "Surface":
+    def sample(
+        cls, shape: Shape, tolerance: float, rng: np.random.Generator, up: Up = "z", is_partial: bool = False
+    ) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
         vertices = (
             shape.vertices if shape.is_cloud else shape.vertices[np.bincount(shape.faces.ravel()).nonzero()]
@@ -67,12 +71,12 @@ class Surface:
         )
         axis, allowance = "xyz".index(up), -1 if is_closed else NOISY_ALLOWANCE * (noise > NOISY * radius)
         steps = (
-            lambda: _field(discs, cell, area, slack, axis, allowance),
+            lambda: _field(discs, cell, area, slack, axis, allowance, is_partial),
             lambda: _links(discs),
         )
         field, (tree, neighbours, proxy, axes) = side_by_side(steps)
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
-        return cls(centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree)
+        return cls(centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree, is_partial)
 
     @property
     def count(self) -> int:
@@ -127,7 +131,9 @@ def _links(discs: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.ndarr
     return tree, neighbours, tree.query(points)[1], axes
 
 
-def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int, allowance: float) -> Field:
+def _field(
+    discs: np.ndarray, cell: float, area: float, slack: float, up: int, allowance: float, is_partial: bool
+) -> Field:
     points, normals = discs[:, :3], np.ascontiguousarray(discs[:, interface.NORMAL : interface.NORMAL + 3])
     origin = points.min(0) - np.float32(MARGIN * cell)
     at = (points - origin) / np.float32(cell)
@@ -136,11 +142,14 @@ def _field(discs: np.ndarray, cell: float, area: float, slack: float, up: int, a
     clear = distance > SHELL_WIDTH
     beside = np.rint(at + BESIDE[:, None, None] * normals).astype(np.int64)
     empty = visibility.emptiness(clear, beside[:, :EVIDENCE], up, allowance)
+    empty *= PARTIAL_TRUST if is_partial else 1
     for column, nodes in zip((interface.FRONT, interface.BACK), np.split(beside, 2), strict=True):
         discs[:, column] = empty[tuple(nodes.T)].max(1)
     emptiness = (empty * interface.FULL).astype(np.uint8)
     emptiness[~clear] = interface.SHELL
     clearance = np.minimum(distance * empty * interface.CLEARANCE_STEPS, 255).astype(np.uint8)
-    for axis in range(3):  # look-ups clamp to the outermost nodes, which so stand for all space beyond
+    for axis in range(
+        0 if is_partial else 3
+    ):  # look-ups clamp to the outermost nodes, which so stand for all space beyond
         clearance.swapaxes(0, axis)[[0, -1]] = 255
     return Field(discs, nearest, emptiness, clearance, origin, single(cell), single(area), single(slack))

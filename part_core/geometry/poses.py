@@ -37,6 +37,18 @@ def compose(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     return pose
 
 
+def scales(pose: np.ndarray) -> np.ndarray:
+    """(..., 3) of a pose that scales along its own axes."""
+    return np.sqrt(np.einsum("...ij,...ij->...j", pose[..., :3], pose[..., :3]))
+
+
+def about_z(angle: np.ndarray | float) -> np.ndarray:
+    """(..., 3, 3) rotations."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    rows = np.broadcast_arrays(cos, -sin, 0, sin, cos, 0, 0, 0, 1)
+    return np.stack(rows, -1).reshape(*np.shape(angle), 3, 3)
+
+
 def shifted(pose: np.ndarray, shift: np.ndarray) -> np.ndarray:
     return join(pose[..., :3], pose[..., 3] + shift)
 

@@ -41,6 +41,11 @@ def scaled(a: Vector, factor: float) -> Vector:
 
 
 @inlined
+def times(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inlined
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 

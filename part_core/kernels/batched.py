@@ -13,15 +13,18 @@ from part_core.kernels.interface import (
     COVER_REACH,
     DAMPING,
     EARLY_PROBES,
+    MAX_GROWTH,
     MAX_MISSES,
     OUTSIDE_REACH,
     POINT,
     PROBE_WEIGHT,
+    RIGID,
     SCREEN_PROBES,
     SIZE_SLACK,
     TINY,
     Anchors,
     Field,
+    Freedom,
     Masks,
     Parts,
     Sites,
@@ -49,10 +52,33 @@ def _robust(distance: Tensor, scale: float) -> Tensor:
     return 1 / (1 + (distance / scale) ** 2) ** 2
 
 
-def _system(arm: Tensor, direction: Tensor, residual: Tensor, weight: Tensor) -> Tensor:
-    """(C, 6, 7) normal equations of (C, N) points that should move by -`residual` along `direction`."""
-    rows = torch.cat([torch.linalg.cross(arm, direction), direction, residual[..., None]], -1)
-    return (weight[..., None] * rows[..., :6]).mT @ rows
+def _shrinkage(pose: Tensor) -> Tensor:
+    """(C, 3) one over the square of each scale."""
+    return 1 / (pose[:, :, :3] ** 2).sum(1)
+
+
+def _turn_normals(pose: Tensor, normals: Tensor) -> Tensor:
+    return torch.nn.functional.normalize(_turn(pose, normals * _shrinkage(pose)[:, None]), dim=2, eps=1e-30)
+
+
+def _system(
+    pose: Tensor,
+    levers: Tensor,
+    scales: int,
+    local: Tensor,
+    direction: Tensor,
+    residual: Tensor,
+    weight: Tensor,
+) -> Tensor:
+    """Normal equations of (C, N) points of parts that should move by -`residual` along `direction`.
+
+    The unknowns are those of `cpu_fit`, and the residual's column is the last.
+    """
+    turn = torch.linalg.cross(_turn(pose, local) * levers[:, None, :1], direction)
+    growth = local * (direction @ pose[:, :, :3])
+    growth = (growth if scales == 3 else growth.sum(2, keepdim=True)) * levers[:, None]
+    rows = torch.cat([turn, direction, growth[..., :scales], residual[..., None]], -1)
+    return (weight[..., None] * rows[..., :-1]).mT @ rows
 
 
 class BatchedKernels:
@@ -91,9 +117,16 @@ class BatchedKernels:
         return self._batches(batch, run * EARLY_PROBES // 4, *sites)
 
     def fit(
-        self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks
+        self,
+        part: np.ndarray,
+        pose: np.ndarray,
+        scales: np.ndarray,
+        probes: int,
+        masks: Masks,
+        freedom: Freedom = RIGID,
     ) -> np.ndarray:
         owner = self._put(masks.owner[: masks.leading.max(initial=0)])
+        is_free = self._put(np.array([*freedom.turn, *freedom.shift, *[1] * freedom.scales], np.float32))
 
         def batch(part: Tensor, pose: Tensor, count: Tensor, label: Tensor) -> tuple[Tensor, ...]:
             leading = torch.arange(len(owner), device=self.device) < count[:, None]
@@ -101,10 +134,13 @@ class BatchedKernels:
                 min=1
             )
             for scale in scales.tolist():
-                system = self._pull_part(part, pose, scale, probes) + self._pull_target(
-                    part, pose, scale, weight
+                levers = _shrinkage(pose).sqrt() / self.parts.half[part]
+                pulls = (
+                    self._pull_part(part, pose, scale, probes),
+                    self._pull_target(part, pose, scale, weight, freedom.scales),
                 )
-                pose = self._step(system, pose, self.parts.half[part, 0])
+                forward, backward = (_system(pose, levers, freedom.scales, *pull) for pull in pulls)
+                pose = self._step(forward + backward, pose, levers, is_free, freedom)
             return (pose,)
 
         return self._batches(
@@ -114,7 +150,7 @@ class BatchedKernels:
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
         def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
             hit = self.field.hit(_move(pose, self.parts.samples[part, :probes]))
-            agreement = self.field.agreement(hit.disc, _turn(pose, self.parts.normals[part, :probes]))
+            agreement = self.field.agreement(hit.disc, _turn_normals(pose, self.parts.normals[part, :probes]))
             return hit.disc.int(), hit.distance, agreement, hit.emptiness
 
         return self._batches(batch, probes, part.astype(np.int64), pose)
@@ -126,9 +162,9 @@ class BatchedKernels:
 
         def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
             distances = torch.full((len(part), len(discs)), float(reach), device=self.device)
-            index, column, offset, normal = self._near(part, pose, numbers, distances > 0, reach)
+            index, column, _, _, distance, _, normal = self._near(part, pose, numbers, distances > 0, reach)
             agreement = self.field.agreement(numbers[column], normal)
-            distances[index, column] = offset.norm(dim=1) + twist * (1 - agreement)
+            distances[index, column] = distance + twist * (1 - agreement)
             return (distances.clamp(max=reach),)
 
         return self._batches(batch, len(discs), part.astype(np.int64), pose)[0]
@@ -167,51 +203,73 @@ class BatchedKernels:
     def _near(
         self, part: Tensor, pose: Tensor, discs: Tensor | slice, mask: Tensor, reach: float
     ) -> tuple[Tensor, ...]:
-        """Row and column of each pair within `reach` and the (C, N) mask, with the offset and the normal."""
-        points = self.field.discs[discs, POINT : POINT + 3]
-        local = (points - pose[:, None, :, 3]) @ pose[:, :, :3]
-        index, disc = (mask & (local.abs() < self.parts.half[part, None] + reach).all(2)).nonzero().T
-        found, offset, normal = self.parts.nearest(part[index], local[index, disc], reach)
-        turned = _turn(pose[index[found]], torch.stack([offset, normal], 1))
-        return index[found], disc[found], turned[:, 0], turned[:, 1]
-
-    def _pull_part(self, part: Tensor, pose: Tensor, scale: float, probes: int) -> Tensor:
-        arm = _turn(pose, self.parts.samples[part, :probes])
-        hit = self.field.hit(arm + pose[:, None, :, 3])
-        on = self.field.agreement(hit.disc, _turn(pose, self.parts.normals[part, :probes])) * _robust(
-            hit.distance, scale
+        """For each pair within `reach` and the (C, N) mask: row, column, point and offset in the part's frame,
+        and distance, direction and normal in the target's."""
+        points, shrink = self.field.discs[discs, POINT : POINT + 3], _shrinkage(pose)
+        local, within = (
+            (points - pose[:, None, :, 3]) @ pose[:, :, :3] * shrink[:, None],
+            reach * shrink.amax(1).sqrt(),
         )
+        index, disc = (
+            (mask & (local.abs() < self.parts.half[part, None] + within[:, None, None]).all(2)).nonzero().T
+        )
+        found, offset, normal = self.parts.nearest(part[index], local[index, disc], within[index])
+        index, disc = index[found], disc[found]
+        distance = dot(offset, offset) / (dot(offset * shrink[index], offset).sqrt() + 1e-30)
+        turned = _turn_normals(pose[index], torch.stack([offset, normal], 1))
+        return index, disc, local[index, disc], offset, distance, turned[:, 0], turned[:, 1]
+
+    def _pull_part(self, part: Tensor, pose: Tensor, scale: float, probes: int) -> tuple[Tensor, ...]:
+        local = self.parts.samples[part, :probes]
+        hit = self.field.hit(_move(pose, local))
+        on = self.field.agreement(hit.disc, _turn_normals(pose, self.parts.normals[part, :probes]))
         out = (
             hit.emptiness
             * _robust(hit.distance, OUTSIDE_REACH * scale)
             * (hit.distance / self.field.slack).clamp(max=1)
         )
-        share = PROBE_WEIGHT * self.parts.area[part, None] / self.field.area / probes
-        return _system(
-            arm / self.parts.half[part, 0, None, None], hit.direction, hit.distance, share * on.maximum(out)
+        area = self.parts.area[part] / _shrinkage(pose)[:, :2].prod(1).sqrt()
+        weight = (
+            PROBE_WEIGHT
+            * area[:, None]
+            / self.field.area
+            / probes
+            * out.maximum(on * _robust(hit.distance, scale))
         )
+        return local, hit.direction, hit.distance, weight
 
-    def _pull_target(self, part: Tensor, pose: Tensor, scale: float, weight: Tensor) -> Tensor:
-        index, disc, offset, normal = self._near(
+    def _pull_target(
+        self, part: Tensor, pose: Tensor, scale: float, weight: Tensor, scales: int
+    ) -> tuple[Tensor, ...]:
+        index, disc, local, offset, distance, direction, normal = self._near(
             part, pose, slice(weight.shape[1]), weight > 0, COVER_REACH * scale
         )
-        distance = dot(offset, offset).sqrt()
         pull = weight[index, disc] * self.field.agreement(disc, normal) * _robust(distance, scale)
-        direction = torch.where(distance[:, None] > TINY * scale, offset / distance[:, None], normal)
+        direction = torch.where(distance[:, None] > TINY * scale, direction, normal)
         # Dense again, so that the sums are products: atomic adds would differ from run to run.
-        dense = torch.zeros(*weight.shape, 5, device=self.device)
-        dense[index, disc] = torch.column_stack([direction, -distance, pull])
-        arm = self.field.discs[: weight.shape[1], POINT : POINT + 3] - pose[:, None, :, 3]
-        return _system(
-            arm / self.parts.half[part, 0, None, None], dense[..., :3], dense[..., 3], dense[..., 4]
+        dense = torch.zeros(*weight.shape, 8, device=self.device)
+        dense[index, disc] = torch.column_stack(
+            [local - offset if scales else local, direction, -distance, pull]
         )
+        return dense[..., :3], dense[..., 3:6], dense[..., 6], dense[..., 7]
 
-    def _step(self, system: Tensor, pose: Tensor, size: Tensor) -> Tensor:
-        damping = DAMPING * system.diagonal(dim1=1, dim2=2)[:, 3:].sum(1) + 1e-12
-        matrix = system[..., :6] + damping[:, None, None] * torch.eye(6, device=self.device)
-        step = -torch.linalg.solve_ex(matrix, system[..., 6:]).result[..., 0]
+    def _step(
+        self, system: Tensor, pose: Tensor, levers: Tensor, is_free: Tensor, freedom: Freedom
+    ) -> Tensor:
+        damping = DAMPING * system.diagonal(dim1=1, dim2=2)[:, 3:6].sum(1) + 1e-12
+        system = system * is_free[:, None]
+        matrix = system[..., :-1] * is_free + damping[:, None, None] * torch.eye(
+            len(is_free), device=self.device
+        )
+        step = -torch.linalg.solve_ex(matrix, system[..., -1:]).result[..., 0]
         # The rotation of the quaternion (1, v), on each column. Importing roma would take over a second.
-        v, columns = (step[:, :3] / (2 * size[:, None]))[..., None], pose[:, :, :3]
+        v, columns = (step[:, :3] * levers[:, :1] / 2)[..., None], pose[:, :, :3]
         once = torch.linalg.cross(v, columns, dim=1)
-        rotation = columns + 2 * (once + torch.linalg.cross(v, once, dim=1)) / (1 + v.mT @ v)
-        return torch.cat([rotation, pose[:, :, 3:] + step[:, 3:, None]], 2)
+        linear = columns + 2 * (once + torch.linalg.cross(v, once, dim=1)) / (1 + v.mT @ v)
+        if count := freedom.scales:
+            growth = 1 + (step[:, 6:] * levers[:, :count]).clamp(-float(MAX_GROWTH), float(MAX_GROWTH))
+            unscale = _shrinkage(pose)[:, :count].sqrt()
+            linear = (
+                linear * growth.clamp(unscale / float(freedom.most), unscale * float(freedom.most))[:, None]
+            )
+        return torch.cat([linear, pose[:, :, 3:] + step[:, 3:6, None]], 2)

@@ -65,7 +65,7 @@ class DeviceField:
 
     def agreement(self, disc: Tensor, normals: Tensor) -> Tensor:
         cosine = dot(normals, self.discs[disc, NORMAL : NORMAL + 3])
-        return 1 - self.discs[disc, FLATNESS] * (2 * (1 - cosine**2)).clamp(max=1)
+        return 1 - self.discs[disc, FLATNESS] * (2 * (1 - cosine**2)).clamp(0, 1)
 
     def hit(self, points: Tensor) -> Hit:
         node = self.node_of(points)
@@ -94,13 +94,13 @@ class DeviceParts:
         self.triangles, self.first_triangle, self.boxes, self.first_box = trees
         self.depth = int((parts.first_box[1:] - parts.first_box[:-1]).max()).bit_length() - 2
 
-    def nearest(self, part: Tensor, points: Tensor, reach: float) -> tuple[Tensor, Tensor, Tensor]:
-        """Of (Q,) parts and (Q, 3) points in their frames: the indices of those within `reach`, each point
-        less its nearest point, and the normal there. All trees are walked together, level by level."""
+    def nearest(self, part: Tensor, points: Tensor, reach: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Of (Q,) parts and (Q, 3) points in their frames: the indices of those within their `reach`, each
+        point less its nearest point, and the normal there. All trees are walked together, level by level."""
         leaves = (self.first_box[part + 1] - self.first_box[part]) // 2
         first, count = self.first_triangle[part], self.first_triangle[part + 1] - self.first_triangle[part]
         query = torch.arange(len(part), device=part.device)
-        node, least = torch.ones_like(query), torch.full_like(points[:, 0], reach**2)
+        node, least = torch.ones_like(query), reach**2
         for _ in range(self.depth):
             inner = node < leaves[query]
             query, node = (
@@ -113,7 +113,7 @@ class DeviceParts:
             width = 1 << node.float().log2().long()
             middle = first[query] + (2 * (node - width) + 1) * count[query] // (2 * width)
             least.scatter_reduce_(0, query, self._offsets(middle, at).square().sum(1), "amin")
-            near = (gap.sqrt() <= least[query].sqrt() + 10 * TINY * reach).nonzero()[:, 0]
+            near = (gap.sqrt() <= least[query].sqrt() + 10 * TINY * reach[query]).nonzero()[:, 0]
             query, node = query[near], node[near]
 
         rank = node - leaves[query]
@@ -124,7 +124,7 @@ class DeviceParts:
         offset = self._offsets(face, points[query])
         squared = offset.square().sum(1)
         least = torch.full_like(least, torch.inf).scatter_reduce_(0, query, squared, "amin")
-        rows = ((squared == least[query]) & (squared < reach**2)).nonzero()[:, 0]
+        rows = ((squared == least[query]) & (squared < reach[query] ** 2)).nonzero()[:, 0]
         winner = torch.full_like(part, -1).scatter_reduce_(0, query[rows], rows, "amax")
         found = (winner >= 0).nonzero()[:, 0]
         return found, offset[winner[found]], self.triangles[face[winner[found]], triangles.NORMAL :]

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from part_core.geometry.vectors import single
+from part_core.geometry.vectors import ONE, Vector, single
 
 # Columns of Field.discs. `front` and `back` say how surely each side of the disc is empty space.
 POINT, NORMAL, RADIUS, FLATNESS, FRONT, BACK = 0, 3, 6, 7, 8, 9
@@ -19,6 +19,7 @@ TINY = single(1e-4)  # share of a length below which an offset has no direction 
 DAMPING = 0.004  # of a Gauss-Newton step; holds still what the surfaces leave free
 OUTSIDE_REACH = single(3)  # a sample in empty space is pulled in from this many scales away
 COVER_REACH = single(3)  # a target point further than this many scales pulls on nothing
+MAX_GROWTH = single(0.25)  # relative change of a scale in one step
 PROBE_WEIGHT = single(0.25)  # of part-to-target against target-to-part, which is the exact one
 
 
@@ -71,8 +72,23 @@ class Masks(NamedTuple):
     owner: np.ndarray  # (N,) int32, each disc's label
 
 
+class Freedom(NamedTuple):
+    """What a fit may change."""
+
+    turn: Vector = (ONE, ONE, ONE)  # 1 about each axis of the target, or 0
+    shift: Vector = (ONE, ONE, ONE)  # and along it
+    scales: int = 0  # of a part: none, one for all its axes, or three
+    most: float = ONE  # that a scale or its inverse may become
+
+
+RIGID = Freedom()
+
+
 class Kernels(Protocol):
-    """Bound to one Field and one Parts. `part` is (C,) int32 and `pose` is (C, 3, 4)."""
+    """Bound to one Field and one Parts. `part` is (C,) int32 and `pose` is (C, 3, 4).
+
+    A pose may scale a part along its own axes. Distances to it are then those to a tangent plane.
+    """
 
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
@@ -83,7 +99,13 @@ class Kernels(Protocol):
         """
 
     def fit(
-        self, part: np.ndarray, pose: np.ndarray, scales: np.ndarray, probes: int, masks: Masks
+        self,
+        part: np.ndarray,
+        pose: np.ndarray,
+        scales: np.ndarray,
+        probes: int,
+        masks: Masks,
+        freedom: Freedom = RIGID,
     ) -> np.ndarray:
         """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
 

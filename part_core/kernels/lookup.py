@@ -3,7 +3,22 @@
 import numpy as np
 
 from part_core.geometry.compiled import inlined
-from part_core.geometry.vectors import HALF, ONE, ZERO, Vector, add, dot, length, load, scaled, single, sub
+from part_core.geometry.vectors import (
+    HALF,
+    ONE,
+    ZERO,
+    Pose,
+    Vector,
+    add,
+    dot,
+    length,
+    load,
+    scaled,
+    single,
+    sub,
+    times,
+    turn,
+)
 from part_core.kernels.interface import (
     BACK,
     FLATNESS,
@@ -35,7 +50,7 @@ def node_of(field: Field, point: Vector) -> tuple[np.uint32, np.uint32, np.uint3
 def agreement(field: Field, disc: int, normal: Vector) -> float:
     """1 for parallel normals or an untrusted one, 0 from 45 degrees."""
     cosine = dot(normal, load(field.discs, disc, NORMAL))
-    return ONE - field.discs[disc, FLATNESS] * min(single(2) * (ONE - cosine * cosine), ONE)
+    return ONE - field.discs[disc, FLATNESS] * min(max(single(2) * (ONE - cosine * cosine), ZERO), ONE)
 
 
 @inlined
@@ -74,3 +89,22 @@ def near_box(parts: Parts, part: int, point: Vector, reach: float) -> bool:
         & (abs(point[1]) < half[1] + reach)
         & (abs(point[2]) < half[2] + reach)
     )
+
+
+@inlined
+def shrinkage(pose: Pose) -> Vector:
+    """One over the square of each scale. Times this, `turn_back` undoes the pose and `turn` takes normals."""
+    x, y, z = add(add(times(pose[0], pose[0]), times(pose[1], pose[1])), times(pose[2], pose[2]))
+    return ONE / x, ONE / y, ONE / z
+
+
+@inlined
+def turn_normal(pose: Pose, shrink: Vector, normal: Vector) -> Vector:
+    turned = turn(pose, times(normal, shrink))
+    return scaled(turned, ONE / length(turned))
+
+
+@inlined
+def true_length(shrink: Vector, offset: Vector) -> float:
+    """Of an offset from a part's surface in its own frame."""
+    return dot(offset, offset) / (np.sqrt(dot(times(offset, shrink), offset)) + single(1e-30))

@@ -86,7 +86,7 @@ def _patterns(
 ) -> tuple[dict[int, Pattern], dict[int, Pattern]]:
     """The parts that may have rigid copies, and those that may have scaled ones."""
     meshes = np.flatnonzero([not shape.is_cloud for shape in library.shapes])
-    telltales, radii = library.telltales[meshes], np.linalg.norm(library.table.half[meshes], axis=1)
+    telltales, radii = library.telltales[meshes], library.radii[meshes]
     own, seen = library.roundings[meshes], Rounding.of(target.vertices)
     binary, decimal = own[:, 0] + seen.binary, np.column_stack([own[:, 1], np.full(len(own), seen.decimal)])
     rounding = binary + (decimal * (decimal <= COARSEST * radii[:, None])).sum(1)

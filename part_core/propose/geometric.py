@@ -4,13 +4,16 @@ import numpy as np
 
 from part_core.candidates import Candidates
 from part_core.explanation import Explanation
-from part_core.propose import regions, screening, sites
+from part_core.geometry import poses
+from part_core.geometry.boxes import Boxes
+from part_core.propose import regions, screening, sites, variants
 from part_core.propose.masks import Masks
 from part_core.refine import fast
 from part_core.scene import Scene
 
 REFINED, KEPT = 130, 45  # candidates a round
 PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
+SCALED = 40  # parts that are scaled to each box
 OVERHANG = 1.5  # tolerances at each end
 
 
@@ -31,6 +34,24 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
     return fitted[screening.promising(scene, fitted, group, explanation, KEPT)]
 
 
+def scaled(scene: Scene, explanation: Explanation) -> Candidates:
+    """Parts scaled to the boxes of regions, and to those of the chosen parts."""
+    surface, chosen = scene.surface, explanation.chosen
+    areas = [*regions.masks_and_unions(surface, explanation), *regions.mosaics(surface, explanation)]
+    boxes = sites.region_boxes(scene, sites.aim(scene, explanation), [*areas, *regions.patches(surface)])
+    scales = poses.scales(chosen.pose)
+    own = poses.join(chosen.pose[..., :3] / scales[:, None], chosen.pose[..., 3])
+    boxes = Boxes(
+        np.concatenate([boxes.pose, own]),
+        np.concatenate([boxes.half, scales * scene.library.table.half[chosen.part]]),
+    )
+    rough, box = variants.scaled_to(scene, boxes, scene.effort.scaled(SCALED), "geometric")
+    rough = scene.leeway.nearest(scene.library, rough)
+    listed = screening.shortlist(scene, rough, box, explanation, 2 * REFINED)
+    fitted = fast.fit(scene, rough[listed])
+    return fitted[screening.promising(scene, fitted, box[listed], explanation, 2 * KEPT)]
+
+
 def wholes(scene: Scene, explanation: Explanation) -> Candidates:
     """One part for each of the largest pieces of what is poorly explained, and one for them all."""
     pieces = sorted(regions.mosaics(scene.surface, explanation), key=len, reverse=True)[:PIECES]
@@ -46,7 +67,9 @@ def trimmed(scene: Scene, explanation: Explanation) -> Candidates:
     masks = Masks.of(scene, explanation.owner)
     if not masks:
         return Candidates.none()
-    half = scene.library.table.half[explanation.chosen.part[masks.label]]
+    half = scene.library.table.half[explanation.chosen.part[masks.label]] * poses.scales(
+        explanation.chosen.pose[masks.label]
+    )
     overhang = (half - masks.boxes.half).max(1) / scene.surface.tolerance
     worst = np.argsort(-overhang, kind="stable")[:PIECES]
     is_tried = np.isin(explanation.owner, masks.label[worst[overhang[worst] > OVERHANG]])

@@ -18,7 +18,7 @@ from part_core.scene import Scene
 LEAST_POINTS = 6  # evidence points of a mask
 SMOOTHING, OUTLYING = 4, 2.5  # a point is outlying if that neighbour is this many times as far as is usual
 ALIKE_PARTS = 2  # placed in each mask by their boxes, and as many by their moments
-FLIPS = poses.TURNS[np.abs(poses.TURNS).trace(axis1=1, axis2=2) == 3]  # the 4 turns that keep any box
+SCALED_PARTS = 6  # and as many again if parts may be scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,14 @@ class Masks:
         for own, theirs in ((self.boxes, canonical), (self.moments, scene.library.moments)):
             likest = variants.unlikeness(scene, own.half, theirs.half[offered]).argsort(1, kind="stable")
             part = np.take_along_axis(offered, likest[:, :ALIKE_PARTS], 1)
-            mask, rank, turn = np.indices((*part.shape, len(FLIPS))).reshape(3, -1)
-            frame = poses.join(own.pose[mask, :, :3] @ FLIPS[turn], own.pose[mask, :, 3])
+            mask, rank, turn = np.indices((*part.shape, len(variants.FLIPS))).reshape(3, -1)
+            frame = poses.join(own.pose[mask, :, :3] @ variants.FLIPS[turn], own.pose[mask, :, 3])
             pose = poses.compose(frame, poses.invert(theirs.pose[part[mask, rank]]))
             found.append(Candidates.of(part[mask, rank], pose, origin))
             labels.append(self.label[mask])
+        if scene.leeway.scales:
+            scaled, mask = variants.scaled_to(scene, self.boxes, SCALED_PARTS, origin)
+            found, labels = [*found, scaled], [*labels, self.label[mask]]
         return Candidates.join(found), np.concatenate(labels)
 
 

@@ -29,7 +29,7 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
         [_twins(scene, _images(scene, some, explanation.chosen)), _repeats(scene, explanation)]
     )
     found = Candidates.join([here, fast.fit(scene, elsewhere)])
-    group = screening.groups(scene, found.part, found.pose[:, :, 3])
+    group = screening.groups(scene, found, found.pose[:, :, 3])
     return fast.fit(
         scene, found[screening.promising(scene, found, group, explanation, KEPT)], fast.POLISH_SCALES
     )

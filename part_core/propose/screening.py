@@ -30,7 +30,7 @@ def screened(
         rough.append(found)
         where.append(at.pose[site, :, 3])
     snapped = fast.snap(scene, Candidates.join(rough))
-    group = groups(scene, snapped.part, np.concatenate(where))
+    group = groups(scene, snapped, np.concatenate(where))
     listed = shortlist(scene, snapped, group, explanation, count)
     return snapped[listed], group[listed]
 
@@ -52,8 +52,8 @@ def shortlist(
     surface = scene.surface
     disc, distance, agreement, emptiness = scene.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)
     on = agreement * np.maximum(1 - (distance / (surface.tolerance + surface.field.slack)) ** 2, 0)
-    gain = scene.shares(candidates.part) * (on * explanation.worth[surface.proxy[disc]]).mean(1)
-    order = np.argsort(costs(scene, candidates.part, distance, emptiness) - gain, kind="stable")
+    gain = scene.shares(candidates) * (on * explanation.worth[surface.proxy[disc]]).mean(1)
+    order = np.argsort(costs(scene, candidates, distance, emptiness) - gain, kind="stable")
     places, first = np.unique(_places(scene, candidates[order], SAME_PLACE), return_index=True)
     order = order[np.sort(first[~np.isin(places, _places(scene, explanation.pool, SAME_PLACE))])]
     return _in_turn(order, group)[: scene.effort.scaled(count)]
@@ -68,15 +68,15 @@ def promising(
     jury = np.flatnonzero(np.diff(np.floor(np.cumsum(chance, dtype=np.float64)), prepend=0))
     earned = np.maximum(quality_at(scene, candidates, jury) / np.float32(PERFECT) - 1 + worth[jury], 0)
     _, distance, _, emptiness = scene.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)
-    profit = earned @ (1 / chance[jury]) / len(worth) - costs(scene, candidates.part, distance, emptiness)
+    profit = earned @ (1 / chance[jury]) / len(worth) - costs(scene, candidates, distance, emptiness)
     order = np.argsort(-profit, kind="stable")
     first = np.unique(_places(scene, candidates[order], SAME_FIT), return_index=True)[1]
     return _in_turn(order[np.sort(first)], group)[: scene.effort.scaled(count)]
 
 
-def groups(scene: Scene, part: np.ndarray, points: np.ndarray) -> np.ndarray:
+def groups(scene: Scene, candidates: Candidates, points: np.ndarray) -> np.ndarray:
     """Equal for parts of about one size at about one place."""
-    size = np.log(scene.shares(part)) / np.log(SIZE_STEP)
+    size = np.log(scene.shares(candidates)) / np.log(SIZE_STEP)
     return _hashed(np.column_stack([size, points / (NEIGHBOURHOOD * scene.surface.radius)]))
 
 

@@ -40,7 +40,7 @@ def shifts(scene: Scene, aim: np.ndarray, placed: Candidates) -> tuple[Anchors, 
     pose = join(np.broadcast_to(rotation, (*shift.shape, 3)), shift).reshape(-1, 3, 4)
     at, start = join(np.tile(TURNS[0], (len(points), 1, 1)), points), np.zeros(len(points), np.int64)
     anchors = Anchors(np.tile(placed.part, SHIFT_SAMPLES), np.ascontiguousarray(pose))
-    return anchors, _runs(scene, at, start, start + len(pose), CREASE_RUN)
+    return anchors, runs(scene, at, start, start + len(pose), CREASE_RUN)
 
 
 def creases(scene: Scene, aim: np.ndarray, only: np.ndarray | None = None) -> tuple[Anchors, Sites]:
@@ -60,7 +60,7 @@ def creases(scene: Scene, aim: np.ndarray, only: np.ndarray | None = None) -> tu
     )
     pose[::4] = snapped(pose[::4], surface.axes, 0)  # normals can mislead, and most parts follow the axes
     start = np.zeros(len(seeds), np.int64)
-    return anchors, _runs(scene, pose, start, start + len(anchors.part), CREASE_RUN)
+    return anchors, runs(scene, pose, start, start + len(anchors.part), CREASE_RUN)
 
 
 def pairs(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
@@ -77,11 +77,11 @@ def pairs(scene: Scene, aim: np.ndarray) -> tuple[Anchors, Sites]:
     pose, key = (np.concatenate(both) for both in zip(*found, strict=True))
     keys, anchors = scene.library.pair_anchors
     start, stop = np.searchsorted(keys, [key - PAIR_LENGTH_SLACK, key + PAIR_LENGTH_SLACK])
-    return anchors, _runs(scene, pose, start, stop, PAIR_RUN)
+    return anchors, runs(scene, pose, start, stop, PAIR_RUN)
 
 
-def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[Anchors, Sites]:
-    """Corners of the regions' boxes, against corners of the parts' boxes. Finds panels and frames."""
+def region_boxes(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> Boxes:
+    """Of some of the regions, and of the whole."""
     surface = scene.surface
     regions = [*regions, np.arange(surface.count)]
     appeal = np.array([aim[region].sum() for region in regions]) * scene.rng.exponential(size=len(regions))
@@ -89,7 +89,12 @@ def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[A
     hints = np.array(
         [[surface.axes[:, 0], surface.axes[:, 1], surface.normals[region[0]]] for region in regions]
     )
-    boxes = oriented_boxes([surface.points[region] for region in regions], hints, BOX_POINTS)
+    return oriented_boxes([surface.points[region] for region in regions], hints, BOX_POINTS)
+
+
+def corners(scene: Scene, aim: np.ndarray, regions: list[np.ndarray]) -> tuple[Anchors, Sites]:
+    """Corners of the regions' boxes, against corners of the parts' boxes. Finds panels and frames."""
+    surface, boxes = scene.surface, region_boxes(scene, aim, regions)
     excess = np.log(scene.library.table.half + surface.tolerance) - np.log(
         boxes.half[:, None] + surface.tolerance
     )
@@ -123,7 +128,7 @@ def _each_its_own(part: np.ndarray, frames: np.ndarray, at: np.ndarray) -> tuple
     )
 
 
-def _runs(scene: Scene, pose: np.ndarray, start: np.ndarray, stop: np.ndarray, longest: int) -> Sites:
+def runs(scene: Scene, pose: np.ndarray, start: np.ndarray, stop: np.ndarray, longest: int) -> Sites:
     """Sites that each try a random stretch of their run, which bounds the work whatever the library."""
     start = start + scene.rng.integers(np.maximum(stop - start - longest, 0) + 1)
     return Sites(np.ascontiguousarray(pose), start, np.minimum(stop, start + longest))

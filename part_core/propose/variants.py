@@ -4,9 +4,12 @@ import numpy as np
 
 from part_core.candidates import Candidates
 from part_core.geometry import poses
+from part_core.geometry.boxes import Boxes
 from part_core.scene import Scene
 
 SIDE_WEIGHTS = np.array([3, 1.5, 1])  # from the longest side down; a length is the surest
+FLIPS = poses.TURNS[np.abs(poses.TURNS).trace(axis1=1, axis2=2) == 3]  # the 4 turns that keep any box
+DISTORTION = 0.1  # of a scale, against a side that is off by as much
 SAME_BOX = 0.08  # a start fills a box to within this share of each side
 
 
@@ -25,9 +28,25 @@ def in_same_box(
     """
     half = scene.library.table.half
     own = half[places.part, None, None]
-    turned = (half[ranked] @ np.abs(poses.TURNS).reshape(-1, 3).T).reshape(*ranked.shape, len(poses.TURNS), 3)
+    turns = np.concatenate([poses.TURNS, -poses.TURNS]) if scene.leeway.may_mirror else poses.TURNS
+    turned = (half[ranked] @ np.abs(turns).reshape(-1, 3).T).reshape(*ranked.shape, len(turns), 3)
     fills = (np.abs(turned - own) <= SAME_BOX * own + scene.surface.tolerance / 2).all(3)
-    early = fills.reshape(len(fills), ranked.shape[1] * len(poses.TURNS)).cumsum(1) <= starts
+    early = fills.reshape(len(fills), ranked.shape[1] * len(turns)).cumsum(1) <= starts
     source, rank, turn = np.nonzero(fills & early.reshape(fills.shape))
-    pose = poses.join(places.pose[source, :, :3] @ poses.TURNS[turn], places.pose[source, :, 3])
+    pose = poses.join(places.pose[source, :, :3] @ turns[turn], places.pose[source, :, 3])
     return Candidates.of(ranked[source, rank], pose, origin), source
+
+
+def scaled_to(scene: Scene, boxes: Boxes, count: int, origin: str) -> tuple[Candidates, np.ndarray]:
+    """For each box, the `count` parts that fill it best when scaled, each four ways; and whose they are."""
+    half, blur = scene.library.table.half, scene.surface.tolerance / 4
+    wanted = np.maximum(boxes.half, blur)[:, None]
+    scales = scene.leeway.fitting(half, wanted)
+    misfit = np.abs(np.log((half * scales + blur) / (wanted + blur))) @ SIDE_WEIGHTS
+    distortion = DISTORTION * (np.abs(np.log(scales)).mean(2) + np.ptp(np.log(scales), axis=2))
+    part = (misfit + distortion * scene.rng.uniform(0.5, 1.5, misfit.shape)).argsort(1, kind="stable")[
+        :, :count
+    ]
+    box, rank, flip = np.indices((*part.shape, len(FLIPS))).reshape(3, -1)
+    linear = boxes.pose[box, :, :3] @ FLIPS[flip] * scales[box, part[box, rank], None]
+    return Candidates.of(part[box, rank], poses.join(linear, boxes.pose[box, :, 3]), origin), box

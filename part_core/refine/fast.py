@@ -89,11 +89,12 @@ def _run(
     labels, owners = np.full(len(candidates), label, np.int32), np.full(scene.surface.count, owner, np.int32)
     masks = Masks(_counts(scene, candidates, points), labels, owners)
     scales = np.maximum(scales * scene.surface.tolerance, scene.surface.noise)
-    return candidates.posed(scene.kernels.fit(candidates.part, candidates.pose, scales, probes, masks))
+    start, freedom = scene.leeway.nearest(scene.library, candidates), scene.leeway.freedom
+    if not points:  # with nothing to cover, a part would only shrink
+        freedom = freedom._replace(scales=0)
+    return candidates.posed(scene.kernels.fit(candidates.part, start.pose, scales, probes, masks, freedom))
 
 
 def _counts(scene: Scene, candidates: Candidates, points: int) -> np.ndarray:
     """How many leading evidence points it takes for about `points` of them to lie on each part."""
-    return np.minimum(points / np.minimum(scene.shares(candidates.part), 1), scene.surface.count).astype(
-        np.int64
-    )
+    return np.minimum(points / np.minimum(scene.shares(candidates), 1), scene.surface.count).astype(np.int64)

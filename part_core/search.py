@@ -1,0 +1,141 @@
+"""The search on one plot: rounds of propose, refine and select.
+
+torch takes over a second to import, so the modules that need it are imported where they are used.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from part_core import report
+from part_core.candidates import Candidates
+from part_core.explanation import EXACT, Explanation
+from part_core.geometry.threads import side_by_side
+from part_core.progress import Progress, within
+from part_core.propose import geometric, regions, relatives, standing
+from part_core.refine import fast
+from part_core.scene import Scene
+from part_core.settings import Settings
+from part_core.tidy import joining, symmetry
+
+Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
+
+STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
+TRUE_FIT, FAITHFUL = 0.9, 0.45  # a part that fits so well is a true one; share of the target on such parts
+LOOSE_TOLERANCE = 0.02  # of the radius
+SEEN, HELD = 0.15, 0.6  # of a piece of furniture must be in the scan, and of the points in its box on it
+
+
+def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> tuple[Scene, Candidates]:
+    """The parts, and the scene by which they were judged in the end."""
+    if settings.method == "paper":
+        return scene, _published(scene, settings, device, progress)
+    if scene.leeway.floor is not None:
+        return scene, _furniture(scene, search(scene, [_every_round(standing.propose)], progress))
+    with proposers(scene, settings, device, progress) as steps:
+        found = search(scene, steps, within(progress, 0, 0.6))
+        if scene.stock.use_all or faithfulness(scene, found) >= FAITHFUL:
+            chosen = found.completed(scene)
+        else:
+            scene = loosened(scene, settings)
+            start = Explanation.judge(scene, Candidates.none()).merged(
+                scene, [Explanation.judge(scene, found.pool)]
+            )
+            found = joining.unburied(scene, search(scene, steps, within(progress, 0.6, 0.4), start))
+            chosen = found.chosen if settings.inventory else symmetry.symmetric(scene, found)
+            chosen = joining.joined(scene, chosen)
+    if settings.optimiser == "paper" and len(chosen):
+        from part_core.refine import paper
+
+        chosen = paper.refine(scene, chosen, device, progress)
+    return scene, chosen
+
+
+def search(
+    scene: Scene, steps: Sequence[Proposer], progress: Progress, start: Explanation | None = None
+) -> Explanation:
+    """Propose, refine and select, each round aimed at what is still unexplained."""
+    explanation, effort = start or Explanation.judge(scene, Candidates.none()), scene.effort
+    refiners = [_every_round(fast.fit_together), _every_round(fast.polish)]
+    stalls, left = 0, 1.0
+    for done in range(effort.rounds):
+        progress("Searching for parts", done / effort.rounds)
+        scene, before = replace(scene, effort=effort.for_remainder(left)), explanation
+        explanation = explanation.merged(scene, judged(scene, steps, explanation, done))
+        explanation = explanation.merged(scene, judged(scene, refiners, explanation, done))
+        is_fuller = scene.stock.use_all and explanation.size > before.size
+        stalls = 0 if is_fuller or explanation.value >= before.value + STALL else stalls + 1
+        left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
+        if stalls >= effort.for_remainder(left).patience:
+            break
+    return explanation
+
+
+@contextmanager
+def proposers(scene: Scene, settings: Settings, device: str, progress: Progress) -> Iterator[list[Proposer]]:
+    steps = [geometric.propose, relatives.propose, geometric.wholes, geometric.trimmed]
+    steps += [geometric.scaled] * bool(scene.leeway.scales)
+    found = [_every_round(step) for step in steps if settings.uses("geometric")]
+    if not settings.uses("learned"):
+        yield found
+        return
+    progress("Loading the network", 0)
+    from part_core.network.inference import one_thread
+    from part_core.propose import learned
+
+    network = learned.Proposer.of(
+        learned.predictor(scene.library, settings.weights, device, progress), scene.surface
+    )
+    with one_thread():
+        yield [network.widely, network.closely, *found]
+
+
+def judged(scene: Scene, steps: Sequence[Proposer], explanation: Explanation, done: int) -> list[Explanation]:
+    """Each has random numbers of its own, so that the result does not depend on which runs first."""
+
+    def run(proposer: Proposer, rng: np.random.Generator) -> Explanation:
+        return Explanation.judge(scene, proposer(replace(scene, rng=rng), explanation, done))
+
+    return side_by_side(partial(run, proposer, scene.rng.spawn(1)[0]) for proposer in steps)
+
+
+def faithfulness(scene: Scene, explanation: Explanation) -> float:
+    """The share of the target on parts that are as true to it as its own would be."""
+    surface, chosen = scene.surface, explanation.chosen
+    reach = max(2 * EXACT * surface.tolerance, regions.NOISE_REACH * surface.noise)
+    gaps = scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0)
+    is_own = explanation.owner == np.arange(len(chosen))[:, None]
+    is_true = (is_own & (gaps <= reach)).sum(1) >= TRUE_FIT * is_own.sum(1)
+    return float(is_own[is_true & (report.fits(scene, chosen) >= TRUE_FIT)].sum() / surface.count)
+
+
+def loosened(scene: Scene, settings: Settings) -> Scene:
+    tolerance = settings.tolerance or max(scene.surface.tolerance, LOOSE_TOLERANCE * scene.surface.radius)
+    return replace(scene, surface=replace(scene.surface, tolerance=tolerance), is_loose=True)
+
+
+def _every_round(propose: Callable[[Scene, Explanation], Candidates]) -> Proposer:
+    return lambda scene, explanation, _: propose(scene, explanation)
+
+
+def _furniture(scene: Scene, explanation: Explanation) -> Candidates:
+    """Without the pieces that only graze clutter."""
+    chosen, surface = explanation.chosen, scene.surface
+    seen = (scene.kernels.probe(chosen.part, chosen.pose, 256)[1] < 2 * surface.tolerance).mean(1)
+    local = (surface.points - chosen.pose[:, None, :, 3]) @ np.linalg.inv(chosen.pose[..., :3]).swapaxes(1, 2)
+    is_inside = (np.abs(local) < scene.library.table.half[chosen.part, None] + 2 * surface.tolerance).all(2)
+    held = (is_inside & (explanation.held > 0.2)).sum(1) / np.maximum(is_inside.sum(1), 1)
+    return chosen[(seen >= SEEN) & (held >= HELD)]
+
+
+def _published(scene: Scene, settings: Settings, device: str, progress: Progress) -> Candidates:
+    from part_core import published
+    from part_core.propose import learned
+
+    network = learned.Proposer.of(
+        learned.predictor(scene.library, settings.weights, device, progress), scene.surface
+    )
+    return published.assemble(scene, network.whole(scene.surface), settings.optimiser, device, progress)

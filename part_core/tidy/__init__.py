@@ -1,0 +1,1 @@
+"""What makes an approximation one that an artist would keep."""

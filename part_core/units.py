@@ -1,0 +1,150 @@
+"""The one factor between the size of a kit and that of a target."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from part_core import search
+from part_core.candidates import Candidates
+from part_core.effort import EFFORTS, Effort
+from part_core.errors import InputError
+from part_core.explanation import Explanation
+from part_core.geometry import poses
+from part_core.library import Library
+from part_core.progress import Progress, within
+from part_core.propose import exact
+from part_core.refine import fast
+from part_core.scene import Scene
+from part_core.selection import PERFECT
+from part_core.settings import Settings
+from part_core.shape import Shape
+from part_core.stock import Stock
+from part_core.surface import Surface
+
+USUAL = 3.0  # an object's radius over its median part's
+RANGE = 5.0  # by which the factor may differ from that guess
+SAME = 0.02  # between the logarithms of scales that vote together
+LOOKS, FINALISTS = 2, 4
+TRIAL = Effort(2, 1, 0.6)
+COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
+TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
+PLAINLY = 5  # a factor that no choice of parts explains
+KNOWN = {
+    10: "centimetres and millimetres",
+    25.4: "inches and millimetres",
+    39.37: "metres and inches",
+    100: "metres and centimetres",
+    1000: "metres and millimetres",
+}
+
+
+def factor(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> float:
+    """By which the kit must be scaled."""
+    guess = _radius(target) / (USUAL * float(np.median(library.radii)))
+    if settings.uses("exact") and (found := _of_copies(target, library, settings, guess, progress)):
+        return found
+    if not (settings.uses("learned") or settings.uses("geometric")):
+        return 1.0
+    rng, plain = np.random.default_rng(settings.seed), replace(settings, scale="fixed", method="full")
+
+    def scene_at(value: float) -> Scene:
+        shrunk = replace(target, vertices=target.vertices / value)
+        surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up)
+        return Scene.of(surface, library, Stock.unlimited(library), plain, rng, device)
+
+    finalists = [*(guess * _voted(scene_at(guess), plain, device, within(progress, 0, 0.3))), guess]
+    trials = []
+    for number, value in enumerate(finalists):
+        scene, steps = (
+            replace(scene_at(value), effort=TRIAL),
+            within(progress, 0.3 + 0.7 * number / len(finalists), 0.7 / len(finalists)),
+        )
+        with search.proposers(scene, plain, device, steps) as proposers:
+            found_parts = search.search(scene, proposers, steps)
+        trials.append((found_parts.value, value * _correction(scene, found_parts)))
+        if search.faithfulness(scene, found_parts) > 0.9 and found_parts.size > 2:
+            break
+    return float(max(trials)[1])
+
+
+def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
+    """For a target without exact copies. Raises InputError if it and the kit plainly differ in units."""
+    radius = _radius(target)
+    if (
+        settings.tolerance
+        or TOO_SMALL * np.median(library.radii) <= radius <= TOO_LARGE * library.radii.max()
+    ):
+        return
+    found = factor(target, library, settings, device, progress)
+    if (times := max(found, 1 / found)) > PLAINLY:
+        known = [
+            f", as between {names}" for value, names in KNOWN.items() if abs(np.log(times / value)) < SAME
+        ]
+        raise InputError(
+            f"{target.name}: it seems {times:,.{max(2 - int(np.log10(times)), 0)}f} times too {'large' if found > 1 else 'small'} for the kit"
+            f"{''.join(known)}. Turn on fit units to scale the kit, or give a tolerance if the sizes are meant"
+        )
+
+
+def _radius(target: Shape) -> float:
+    low, high = np.quantile(target.vertices[:: 1 + len(target.vertices) // 10_000], [0.001, 0.999], axis=0)
+    return float(np.linalg.norm(high - low) or np.linalg.norm(np.ptp(target.vertices, axis=0))) / 2
+
+
+def _of_copies(
+    target: Shape, library: Library, settings: Settings, guess: float, progress: Progress
+) -> float:
+    """The scale that most exact copies have, or 0. A level is far larger than an object, hence two tries."""
+    loose = replace(settings, scale="uniform", tolerance=0)
+    for start in (guess, guess / 50) * (not target.is_cloud):
+        copies = exact.propose(
+            replace(target, vertices=target.vertices / start),
+            library,
+            Stock.unlimited(library),
+            loose,
+            progress,
+        )
+        if len(copies.part) and np.average(~copies.left, weights=target.areas()) > COPIED:
+            logs = np.log([np.linalg.norm(placement.matrix[:3, 0]) for placement in copies.placements])
+            bins = np.unique(np.rint((logs - np.median(logs)) / 1e-3), return_inverse=True)[1]
+            return start * float(np.exp(np.median(logs[bins == np.bincount(bins).argmax()])))
+    return 0.0
+
+
+def _voted(scene: Scene, settings: Settings, device: str, progress: Progress) -> np.ndarray:
+    """Parts are fitted at any scale. The best scales are those at which they explain most between them."""
+    scene = replace(scene, leeway=replace(scene.leeway, scales=1, most=RANGE), effort=EFFORTS["normal"])
+    explanation, seen = Explanation.judge(scene, Candidates.none()), []
+    with search.proposers(scene, settings, device, progress) as proposers:
+        for look in range(LOOKS):
+            progress("Fitting the units", look / LOOKS)
+            rough = search.judged(scene, proposers, explanation, look)
+            explanation = explanation.merged(scene, rough)
+            seen += [*rough, Explanation.judge(scene, fast.fit(scene, explanation.pool, fast.POLISH_SCALES))]
+            explanation = explanation.merged(scene, seen[-1:])
+    quality, cost = (
+        np.concatenate([each.quality for each in seen]),
+        np.concatenate([each.cost for each in seen]),
+    )
+    logs = np.log(np.concatenate([poses.scales(each.pool.pose)[:, 0] for each in seen]))
+    purity = np.clip(1 - cost * PERFECT / np.maximum(quality.mean(1), 1e-3), 0, 1)
+    earned = ((quality / np.float32(PERFECT)) ** 3 * purity[:, None] ** 2).astype(np.float32)
+    own = earned.mean(1)
+    centres = logs[np.argsort(-own, kind="stable")[:150]]
+    votes = np.array([earned[np.abs(logs - centre) < SAME / 2].max(0).mean() for centre in centres])
+    found = []
+    while len(found) < FINALISTS and votes.any():
+        found.append(centres[votes.argmax()])
+        votes[np.abs(centres - found[-1]) < 2 * SAME] = 0
+    return np.exp(found)
+
+
+def _correction(scene: Scene, explanation: Explanation) -> float:
+    """The scale that the chosen parts take when they may, each counting by its size and its fit."""
+    if not explanation.size:
+        return 1.0
+    free = replace(scene, leeway=replace(scene.leeway, scales=1))
+    fitted = Explanation.judge(free, fast.fit_together(free, explanation))
+    scales, weight = poses.scales(fitted.pool.pose)[:, 0], ((fitted.quality / PERFECT) ** 4).sum(1)
+    order = np.argsort(scales)
+    return float(scales[order][np.searchsorted(weight[order].cumsum(), weight.sum() / 2)])
