@@ -20,7 +20,8 @@ UNSEEN_REBATE = 0.9  # of that price, for area off a noisy surface, since scanne
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 SCALE_PRICE = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PRICE = 0.02  # for each unit of area, so that only a part that needs it is mirrored
-LOOSE_THRIFT = 3.0  # factor on the prices of placements and parts, without the true ones
+CLOSE_SHARE = 0.1  # of a point's quality then, for lying within TIGHT
+LOOSE_THRIFT = 7.0  # factor on the prices of placements and parts, without the true ones
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
@@ -37,7 +38,11 @@ def qualities(scene: Scene) -> np.ndarray:
     """A point's quality at 256 distances, up to LOOSE tolerances."""
     steps = np.linspace(0, LOOSE, 256)
     exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
-    share = 0 if scene.is_loose else EXACT_SHARE * _clarity(scene.surface)
+    if scene.is_loose:  # nearly flat at first, so that no part is added only to bring another's points closer
+        return np.rint(
+            PERFECT * (CLOSE_SHARE * tight + (1 - CLOSE_SHARE) * (1 - (steps / LOOSE) ** 3) ** 2)
+        ).astype(np.uint8)
+    share = EXACT_SHARE * _clarity(scene.surface)
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 

@@ -14,7 +14,7 @@ from part_core.geometry.sampling import area_vectors, farthest_points, sample_tr
 from part_core.geometry.telltales import telltales
 from part_core.shape import Shape
 
-VERSION = 2  # of what `Part.analyse` computes; it is part of the cache's key
+VERSION = 3  # of what `Part.analyse` computes; it is part of the cache's key
 DENSE = 2048  # random samples from which the spread ones are picked
 SAMPLES = 256
 FRAMES = 64  # leading samples that get a crease frame

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from part_core import plots, report, room, search, shells, structure, units
+from part_core import modular, plots, report, room, search, shells, structure, units
 from part_core.assembly import Assembly, Placement
 from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
@@ -35,9 +35,9 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
     work = _Work(target, library, stock, settings, device)
     if settings.uses("exact") and not target.is_cloud:
         work.copy(progress)
-    if not work.placements and not settings.fit_units:
-        work.check_units(progress)
-    if (settings.uses("learned") or settings.uses("geometric")) and not work.is_done:
+    if not (work.placements or settings.fit_units or work.is_scenery):
+        units.check(target, library, settings, device, progress)
+    if settings.searches and not work.is_done and not work.dress(progress):
         work.approximate(progress)
     placements = tuple(replace(p, matrix=np.diag([factor] * 3 + [1]) @ p.matrix) for p in work.placements)
     coverage = 1 - float(work.sizes[work.left].sum() / max(work.sizes.sum(), 1e-300)) if placements else 0.0
@@ -85,12 +85,18 @@ class _Work:
         return bool(self.sizes[self.left].sum() <= NEGLIGIBLE * self.sizes.sum())
 
     def copy(self, progress: Progress) -> None:
-        copies = exact.propose(self.target, self.library, self.stock, self.settings, progress)
+        # A blockout's boxes are stretched copies of any plain wall, which is not what it asks for.
+        settings = replace(self.settings, scale="fixed") if self.settings.is_modular else self.settings
+        copies = exact.propose(self.target, self.library, self.stock, settings, progress)
         stock, is_whole = (
             self.stock.less(copies.part),
             self.sizes[copies.left].sum() <= NEGLIGIBLE * self.sizes.sum(),
         )
-        if not (is_whole and stock.use_all and stock.counts.any()):
+        if is_whole and stock.use_all and stock.counts.any():
+            return
+        if (
+            not settings.is_modular or np.average(copies.left, weights=self.sizes) < 0.5
+        ):  # else a box fits by chance
             self.placements, self.left, self.copied, self.stock = (
                 copies.placements,
                 copies.left,
@@ -98,9 +104,18 @@ class _Work:
                 stock,
             )
 
-    def check_units(self, progress: Progress) -> None:
-        if self.settings.rotation == "free" or self.settings.match == "exact":
-            units.check(self.target, self.library, self.settings, self.device, progress)
+    @property
+    def is_scenery(self) -> bool:
+        """Whether the settings ask for a room or a blockout, which is far larger than any part."""
+        return self.settings.searches and (self.settings.grid > 0 or self.settings.rotation != "free")
+
+    def dress(self, progress: Progress) -> bool:
+        """Whether the target is a blockout for a modular kit. If so, it is dressed."""
+        if self.placements or not self.settings.is_modular:
+            return False
+        if found := modular.dress(self.target, self.library, self.stock, self.settings, progress):
+            self.placements, self.left = found
+        return found is not None
 
     def approximate(self, progress: Progress) -> None:
         settings, rng = self.settings, np.random.default_rng(self.settings.seed)

@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 
-from part_core import report
 from part_core.candidates import Candidates
 from part_core.explanation import EXACT, Explanation
 from part_core.geometry.threads import side_by_side
@@ -24,7 +23,9 @@ from part_core.tidy import joining, symmetry
 Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
 
 STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
-TRUE_FIT, FAITHFUL = 0.9, 0.45  # a part that fits so well is a true one; share of the target on such parts
+MESH_SEAMS, CLOUD_SEAMS = 0.038, 0.065  # shares of links between neighbours; a cloud has buried faces too
+MISS = 0.25  # a point that lies off every part, against a link across a seam
+FAIR_TRY, HOPELESS = 2, 2.0  # rounds after the first, and the patchiness at which the true parts are given up
 LOOSE_TOLERANCE = 0.02  # of the radius
 SEEN, HELD = 0.15, 0.6  # of a piece of furniture must be in the scan, and of the points in its box on it
 
@@ -35,18 +36,14 @@ def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> 
         return scene, _published(scene, settings, device, progress)
     if scene.leeway.floor is not None:
         return scene, _furniture(scene, search(scene, [_every_round(standing.propose)], progress))
-    with proposers(scene, settings, device, progress) as steps:
-        found = search(scene, steps, within(progress, 0, 0.6))
-        if scene.stock.use_all or faithfulness(scene, found) >= FAITHFUL:
-            chosen = found.completed(scene)
-        else:
-            scene = loosened(scene, settings)
-            start = Explanation.judge(scene, Candidates.none()).merged(
-                scene, [Explanation.judge(scene, found.pool)]
-            )
-            found = joining.unburied(scene, search(scene, steps, within(progress, 0.6, 0.4), start))
-            chosen = found.chosen if settings.inventory else symmetry.symmetric(scene, found)
-            chosen = joining.joined(scene, chosen)
+    plain = scene if scene.stock.use_all else replace(scene, leeway=replace(scene.leeway, scales=0))
+    with proposers(plain, settings, device, progress) as steps:
+        found = search(plain, steps, within(progress, 0, 0.6))
+    if scene.stock.use_all or patchiness(plain, found) < 1:
+        chosen = found.completed(scene)
+    else:
+        scene = loosened(scene, settings)
+        chosen = _approximation(scene, found.pool, settings, device, within(progress, 0.6, 0.4))
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper
 
@@ -69,7 +66,10 @@ def search(
         is_fuller = scene.stock.use_all and explanation.size > before.size
         stalls = 0 if is_fuller or explanation.value >= before.value + STALL else stalls + 1
         left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
-        if stalls >= effort.for_remainder(left).patience:
+        is_vain = done >= FAIR_TRY and not scene.stock.use_all and patchiness(scene, explanation) > HOPELESS
+        if stalls >= (effort.patience if scene.is_loose else effort.for_remainder(left).patience) or (
+            is_vain and not scene.is_loose
+        ):
             break
     return explanation
 
@@ -102,19 +102,39 @@ def judged(scene: Scene, steps: Sequence[Proposer], explanation: Explanation, do
     return side_by_side(partial(run, proposer, scene.rng.spawn(1)[0]) for proposer in steps)
 
 
-def faithfulness(scene: Scene, explanation: Explanation) -> float:
-    """The share of the target on parts that are as true to it as its own would be."""
-    surface, chosen = scene.surface, explanation.chosen
-    reach = max(2 * EXACT * surface.tolerance, regions.NOISE_REACH * surface.noise)
-    gaps = scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0)
-    is_own = explanation.owner == np.arange(len(chosen))[:, None]
-    is_true = (is_own & (gaps <= reach)).sum(1) >= TRUE_FIT * is_own.sum(1)
-    return float(is_own[is_true & (report.fits(scene, chosen) >= TRUE_FIT)].sum() / surface.count)
+def patchiness(scene: Scene, explanation: Explanation) -> float:
+    """Over 1 if these are not the target's own parts: they miss its surface, or meet within its flat faces."""
+    surface, chosen, owner = scene.surface, explanation.chosen, explanation.owner
+    reach = max(EXACT * surface.tolerance, regions.NOISE_REACH * surface.noise)
+    is_on = (
+        scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0) <= reach
+    ).any(0)
+    point, link = np.nonzero((owner[surface.neighbours[:, 1:7]] != owner[:, None]) & (owner[:, None] >= 0))
+    other, normal = surface.neighbours[point, 1 + link], surface.normals[point]
+    step = np.abs((normal * (surface.points[other] - surface.points[point])).sum(1))
+    is_seam = (
+        (np.abs((normal * surface.normals[other]).sum(1)) > 0.95)
+        & (step < 0.3 * surface.tolerance)
+        & (owner[other] >= 0)
+    )
+    limit = CLOUD_SEAMS if surface.is_cloud else MESH_SEAMS
+    return float(is_seam.sum() / (6 * surface.count) + MISS * (1 - is_on.mean())) / limit
 
 
 def loosened(scene: Scene, settings: Settings) -> Scene:
+    """For a kit that lacks the true parts."""
     tolerance = settings.tolerance or max(scene.surface.tolerance, LOOSE_TOLERANCE * scene.surface.radius)
-    return replace(scene, surface=replace(scene.surface, tolerance=tolerance), is_loose=True)
+    surface = replace(scene.surface.by_extent(scene.rng), tolerance=tolerance)
+    return replace(scene, surface=surface, kernels=scene.kernels.on(surface.field), is_loose=True)
+
+
+def _approximation(
+    scene: Scene, start: Candidates, settings: Settings, device: str, progress: Progress
+) -> Candidates:
+    known = Explanation.judge(scene, Candidates.none()).merged(scene, [Explanation.judge(scene, start)])
+    with proposers(scene, settings, device, progress) as steps:
+        found = joining.unburied(scene, search(scene, steps, progress, known))
+    return joining.joined(scene, found.chosen if settings.inventory else symmetry.symmetric(scene, found))
 
 
 def _every_round(propose: Callable[[Scene, Explanation], Candidates]) -> Proposer:

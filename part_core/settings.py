@@ -100,8 +100,17 @@ class Settings:
             raise InputError("optimiser: none works with method paper only")
         if self.use_all and self.inventory is None:
             raise InputError("use all: needs an inventory")
-        if self.use_all and not (self.uses("learned") or self.uses("geometric")):
+        if self.use_all and not self.searches:
             raise InputError("use all: exact copies alone cannot place every part")
+
+    @property
+    def searches(self) -> bool:
+        """Whether parts may be placed that are no exact copies."""
+        return self.uses("learned") or self.uses("geometric")
+
+    @property
+    def is_modular(self) -> bool:
+        return self.searches and (self.grid > 0 or self.rotation == "quarter")
 
     def uses(self, proposer: str) -> bool:
         """Whether `method`, `proposers` and `match` all allow this proposer."""

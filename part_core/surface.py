@@ -1,6 +1,6 @@
 """A target as the search sees it: samples, neighbours, and what is known of the space around them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,8 @@ NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
 NOISY_ALLOWANCE = 0.1  # for `visibility.emptiness`: noisy points most likely come from a scanner
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
+CROWD_POWER = 1.0
+CROWD_REACH, CROWDS = 0.15, (0.2, 1.5)  # of the radius; and points within it over the usual, least and most
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
@@ -46,7 +48,8 @@ class Surface:
     axes: np.ndarray  # (3, 3) columns along which most of the shape runs
     up: Up
     tree: cKDTree  # of the evidence points
-    is_partial: bool = False  # cut from a room, whose walls and furniture hid any of its sides
+    is_cloud: bool
+    is_partial: bool  # cut from a room, whose walls and furniture hid any of its sides
 
     @classmethod
     def sample(
@@ -76,7 +79,34 @@ class Surface:
         )
         field, (tree, neighbours, proxy, axes) = side_by_side(steps)
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
-        return cls(centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree, is_partial)
+        return cls(
+            centre,
+            radius,
+            tolerance,
+            noise,
+            field,
+            neighbours,
+            proxy,
+            axes,
+            up,
+            tree,
+            shape.is_cloud,
+            is_partial,
+        )
+
+    def by_extent(self, rng: np.random.Generator) -> "Surface":
+        """With more of the evidence on thin things. A leg has little of a table's area, but much of its look."""
+        points, reach = self.field.discs[:, :3], CROWD_REACH * self.radius
+        crowd = (
+            cKDTree(points[:2000]).query_ball_point(self.points, reach, return_length=True)[self.proxy] + 1
+        )
+        order = np.argsort(
+            rng.exponential(size=len(points)) * np.clip(crowd / np.median(crowd), *CROWDS) ** CROWD_POWER
+        )
+        discs, rank = self.field.discs[order], np.argsort(order).astype(np.int32)
+        tree, neighbours, proxy, _ = _links(discs)
+        field = self.field._replace(discs=discs, nearest=rank[self.field.nearest])
+        return replace(self, field=field, neighbours=neighbours, proxy=proxy, tree=tree)
 
     @property
     def count(self) -> int:

@@ -43,7 +43,7 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
     guess = _radius(target) / (USUAL * float(np.median(library.radii)))
     if settings.uses("exact") and (found := _of_copies(target, library, settings, guess, progress)):
         return found
-    if not (settings.uses("learned") or settings.uses("geometric")):
+    if not settings.searches:
         return 1.0
     rng, plain = np.random.default_rng(settings.seed), replace(settings, scale="fixed", method="full")
 
@@ -62,7 +62,7 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
         with search.proposers(scene, plain, device, steps) as proposers:
             found_parts = search.search(scene, proposers, steps)
         trials.append((found_parts.value, value * _correction(scene, found_parts)))
-        if search.faithfulness(scene, found_parts) > 0.9 and found_parts.size > 2:
+        if search.patchiness(scene, found_parts) < 0.6 and found_parts.size > 2:
             break
     return float(max(trials)[1])
 
@@ -132,7 +132,7 @@ def _voted(scene: Scene, settings: Settings, device: str, progress: Progress) ->
     own = earned.mean(1)
     centres = logs[np.argsort(-own, kind="stable")[:150]]
     votes = np.array([earned[np.abs(logs - centre) < SAME / 2].max(0).mean() for centre in centres])
-    found = []
+    found: list[float] = []
     while len(found) < FINALISTS and votes.any():
         found.append(centres[votes.argmax()])
         votes[np.abs(centres - found[-1]) < 2 * SAME] = 0

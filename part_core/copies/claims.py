@@ -1,19 +1,22 @@
 """Which finds become copies. Each face belongs to one copy at most."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from part_core.copies import overlay
 from part_core.copies.mesh import Mesh
 from part_core.copies.overlay import MOST, Owners
 from part_core.copies.pattern import Pattern
 from part_core.copies.search import ERROR, FREE, HAND, PART, REACH, SHARE, WHOLE, WITNESS, WOUND, scratch_for
+from part_core.geometry import poses
 
 HANGING = (
     3  # a neighbour may touch a deleted face along two edges; another shape in its place does along more
 )
+NEAR = 1.2  # of a copy's radius
 ERROR_STEP = 0.02  # of the reach; errors that differ by less are noise
 
 
@@ -32,6 +35,7 @@ class Claims:
     def __init__(self, mesh: Mesh, patterns: Mapping[int, Pattern], stock: np.ndarray) -> None:
         self._mesh, self._patterns, self._stock = mesh, patterns, stock.copy()
         self._copies: list[Copy] = []
+        self._backward: dict[int, np.ndarray] = {}  # faces that a copy gets if no neighbour wants them
         self.owners = Owners(np.full(len(mesh.faces), -1, np.int32), np.zeros(1024, np.int32))
         self._scratch = scratch_for(mesh, self.owners)
 
@@ -55,6 +59,7 @@ class Claims:
             if self.owners.face[int(find[WITNESS])] < 0:
                 while self._stock[int(find[PART])] and self._claim(find):
                     pass
+        self._add_backward_faces()
         new = [number for number in range(before, len(self._copies)) if self.owners.size[number]]
         for number in reversed([number for number in new if self._is_contradicted(self._copies[number])]):
             self._release(number)
@@ -71,9 +76,9 @@ class Claims:
         )
         if seen.free < MOST * find[FREE] or seen.share < MOST * find[SHARE]:
             return False
-        faces = room.taken[: seen.taken].copy()
+        faces = room.taken[: seen.wound].copy()
         replaces: tuple[int, ...] = ()
-        if seen.free < seen.taken:
+        if seen.free < seen.wound:
             owner = self.owners.face[faces]
             others, counts = np.unique(owner[owner >= 0], return_counts=True)
             replaces = tuple(others[counts >= MOST * self.owners.size[others]].tolist())
@@ -85,7 +90,29 @@ class Claims:
             self._release(smaller)
         self._copies.append(Copy(int(find[PART]), pose[0], seen.share, faces, find[REACH], gone, replaces))
         self._hold(len(self._copies) - 1)
+        if seen.taken > seen.wound:
+            self._backward[len(self._copies) - 1] = room.taken[seen.wound : seen.taken].copy()
         return seen.strays >= MOST * seen.free
+
+    def reopen(self) -> None:
+        """Release the copies near unclaimed faces, since together they may be a larger part."""
+        points, numbers = self._mesh.tree.points, np.flatnonzero(self.owners.size)
+        free = np.unique(self._mesh.faces[self.owners.face < 0, 0])
+        if len(free) and len(numbers):
+            gaps = cKDTree(points[free]).query([self._copies[number].pose[:, 3] for number in numbers])[0]
+            for number, gap in zip(numbers, gaps, strict=True):
+                copy = self._copies[number]
+                if gap < NEAR * self._patterns[copy.part].radius * poses.scales(copy.pose).max():
+                    self._release(number)
+
+    def _add_backward_faces(self) -> None:
+        for number, faces in self._backward.items():
+            if self.owners.size[number]:
+                faces = np.r_[self._copies[number].faces, faces[self.owners.face[faces] < 0]]
+                self._release(number)
+                self._copies[number] = replace(self._copies[number], faces=faces)
+                self._hold(number)
+        self._backward.clear()
 
     def _is_contradicted(self, copy: Copy) -> bool:
         """Where faces were deleted there is a hole. Where another shape goes on, this is a near twin."""

@@ -13,6 +13,7 @@ from part_core.copies.posing import MAX_SCALE, RIGID, STRETCH, Anchors
 from part_core.geometry import poses
 from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.sampling import area_vectors, sides_of
+from part_core.geometry.telltales import SPOTS
 from part_core.geometry.threads import in_slices
 from part_core.geometry.vectors import Vector, cross, dot, length, load, load_at, sub
 from part_core.shape import Shape
@@ -44,6 +45,11 @@ class Block:
         stops = np.searchsorted(-solidity, -_solidity(edges) / SKEW)
         errors = 2 * np.linalg.norm(back, axis=(1, 2))[:, None] * [anchors.slack, anchors.rounding]
         return _stretched(rows, products, stops, np.ascontiguousarray(weights, np.float32), errors)
+
+    def rarest(self, anchors: Anchors) -> Anchors:
+        """Of the part's own triangles, the one with the fewest matches here."""
+        counts = np.bincount(self.matches(anchors, False)[:, 0], minlength=SPOTS)[:SPOTS]
+        return anchors.only(int(counts.argmin()))
 
     @cached_property
     def _triangles(self) -> tuple[np.ndarray, np.ndarray]:
@@ -92,24 +98,16 @@ def grown(rows: np.ndarray, count: int) -> np.ndarray:
 
 @compiled
 def _similar(
-    points: np.ndarray, faces: np.ndarray, sides: np.ndarray, anchors: Anchors, is_rigid: bool
+    points: np.ndarray,
+    faces: np.ndarray,
+    sides: np.ndarray,
+    anchors: Anchors,
+    is_rigid: bool,
 ) -> np.ndarray:
-    out, count = np.empty((64, 5), np.int32), 0
+    out, count, alike = np.empty((64, 5), np.int32), 0, np.empty(len(faces), np.int32)
     for anchor in range(len(anchors.corners)):
-        table = anchors.corners
-        own = _sides(
-            load_at(table, anchor, 0), load_at(table, anchor, 1), load_at(table, anchor, 2), is_rigid
-        )
-        slack = 2 * (anchors.slack + anchors.rounding)
-        if not is_rigid:
-            slack = 4 * (anchors.slack + SHRINK * anchors.rounding) / own[3]
-        low, high = min(own[:3]), max(own[:3])
-        middle = own[0] + own[1] + own[2] - low - high
-        for face in range(np.searchsorted(sides[1], middle - slack), len(faces)):
-            if sides[1, face] > middle + slack:
-                break
-            if abs(sides[0, face] - low) > slack or abs(sides[2, face] - high) > slack:
-                continue
+        found, own, slack = _alike(sides, anchors, anchor, is_rigid, alike)
+        for face in alike[:found]:
             for order in ORDERS:
                 a, b, c = faces[face, order[0]], faces[face, order[1]], faces[face, order[2]]
                 seen = _sides(load(points, a, 0), load(points, b, 0), load(points, c, 0), is_rigid)
@@ -125,6 +123,25 @@ def _similar(
                     )
                     count += 1
     return out[:count]
+
+
+@inlined
+def _alike(
+    sides: np.ndarray, anchors: Anchors, anchor: int, is_rigid: bool, out: np.ndarray
+) -> tuple[int, tuple[float, float, float, float], float]:
+    """Write the faces with the anchor's sides. Returns how many, its `_sides`, and their slack."""
+    table, count = anchors.corners, 0
+    own = _sides(load_at(table, anchor, 0), load_at(table, anchor, 1), load_at(table, anchor, 2), is_rigid)
+    slack = 2 * (anchors.slack + anchors.rounding)
+    if not is_rigid:
+        slack = 4 * (anchors.slack + SHRINK * anchors.rounding) / own[3]
+    low, high = min(own[:3]), max(own[:3])
+    middle = own[0] + own[1] + own[2] - low - high
+    for face in range(np.searchsorted(sides[1], middle - slack), np.searchsorted(sides[1], middle + slack)):
+        if abs(sides[0, face] - low) <= slack and abs(sides[2, face] - high) <= slack:
+            out[count] = face
+            count += 1
+    return count, own, slack
 
 
 @inlined

@@ -20,6 +20,8 @@ from part_core.geometry.vectors import Vector, add, cross, dot, length, load, lo
 MOST = 0.8  # of a smaller copy's faces: a larger one that holds this many replaces it
 DECAL = 2  # real faces of an island that may be missing altogether
 CROWD = 16  # points and faces of the target for each of the part's, at most: neighbours and duplicates
+FREE, SMALLER, OTHERS = range(3)  # whose a face is: no copy's, that of one within this one, or another's
+OWN, INSIDE_OUT = 0.2, 0.6  # of its area: what must face a copy's own way, and be there if that is inwards
 UNKNOWN, SLIVER = -1, -2  # in place of the part's face
 
 
@@ -40,7 +42,7 @@ class Overlay(NamedTuple):
 
     fit: Fit
     points: np.ndarray  # of the target, at the part's vertices
-    listed: np.ndarray  # (N, 3): faces among those points, the part's face for each, and its side
+    listed: np.ndarray  # (N, 4): faces among those points, the part's face, its side, and FREE to OTHERS
     taken: np.ndarray  # those that are the part's own
     held: np.ndarray  # (T, 2) how many of them lie on each side of each face of the part
     present: np.ndarray  # (T,) bool
@@ -50,8 +52,8 @@ class Overlay(NamedTuple):
 
 class Verdict(NamedTuple):
     taken: int  # faces, in Overlay.taken
-    wound: int  # of them, those that face the right way, as a neighbour's do not
-    free: int  # those that no copy has claimed
+    wound: int  # the first of them, which face the right way, as a neighbour's do not
+    free: int  # of those, the ones that no copy has claimed
     strays: int  # free faces among the part's vertices that are not taken
     share: float  # of the part's area that is present; 0 if a whole island is not
     found: int  # vertices, paired in Overlay.fit
@@ -65,8 +67,8 @@ def room(template: Template) -> Overlay:
     return Overlay(
         room_for(vertices),
         np.empty(CROWD * vertices, np.int32),
-        np.empty((most, 3), np.int32),
-        np.empty(most, np.int32),
+        np.empty((most, 4), np.int32),
+        np.empty(most + 1, np.int32),
         np.empty((faces, 2), np.int32),
         np.empty(faces, np.bool_),
         np.empty(vertices, np.bool_),
@@ -90,13 +92,14 @@ def lay(
     verdict = Verdict(0, 0, 0, 0, 0.0, found, missed)
     if missed <= misses:
         listed = _list_faces(mesh, owners, template, points, scratch, overlay)
-        swap = _is_swapped(template, pose, overlay.listed[:listed])
+        rows = load_pose(pose, 0)
+        is_mirrored = int(dot(cross(rows[0], rows[1]), rows[2]) < 0)
+        is_inside_out = _is_inside_out(template, is_mirrored, overlay.listed[:listed])
         taken, wound, free, strays, share = _take(
-            mesh, owners, template, listed, swap, scratch.vertex, overlay
+            mesh, template, listed, is_mirrored ^ is_inside_out, scratch.vertex, overlay
         )
-        verdict = Verdict(
-            taken, wound, free, strays, share * _has_every_island(template, overlay), found, missed
-        )
+        share *= _has_every_island(template, overlay) and share >= INSIDE_OUT * is_inside_out
+        verdict = Verdict(taken, wound, free, strays, share, found, missed)
     for index in range(points):
         scratch.vertex[overlay.points[index]] = 0
     return verdict
@@ -180,8 +183,8 @@ def _mark_points(
 def _list_faces(
     mesh: Mesh, owners: Owners, template: Template, points: int, scratch: Scratch, overlay: Overlay
 ) -> int:
-    """Faces whose corners are all marked, and that are free or belong to a smaller copy within this one."""
-    listed, count, kept = overlay.listed, 0, 0
+    """Faces whose corners are all marked."""
+    listed, count = overlay.listed, 0
     for point in overlay.points[:points]:
         for face in range(mesh.first[point], mesh.first[point + 1]):
             a, b, c = _own_corners(mesh, face, scratch.vertex)
@@ -193,14 +196,13 @@ def _list_faces(
                     scratch.tally[owners.face[face]] += 1
     for row in range(count):
         owner = owners.face[listed[row, 0]]
-        if owner < 0 or scratch.tally[owner] >= MOST * owners.size[owner]:
-            for column in range(3):
-                listed[kept, column], listed[row, column] = listed[row, column], listed[kept, column]
-            kept += 1
+        listed[row, 3] = (
+            FREE if owner < 0 else SMALLER if scratch.tally[owner] >= MOST * owners.size[owner] else OTHERS
+        )
     for row in range(count):
         if owners.face[listed[row, 0]] >= 0:
             scratch.tally[owners.face[listed[row, 0]]] = 0
-    return kept
+    return count
 
 
 @inlined
@@ -226,62 +228,61 @@ def _own_face(template: Template, a: int, b: int, c: int) -> int:
 
 
 @inlined
-def _is_swapped(template: Template, pose: np.ndarray, listed: np.ndarray) -> int:
-    """1 if the copy's faces are wound against the part's: it is mirrored, or inside out."""
-    rows = load_pose(pose, 0)
-    swap, agree, differ = int(dot(cross(rows[0], rows[1]), rows[2]) < 0), 0, 0
+def _is_inside_out(template: Template, swap: int, listed: np.ndarray) -> int:
+    agree = differ = 0
     for row in range(len(listed)):
-        if listed[row, 1] >= 0:
+        if listed[row, 1] >= 0 and listed[row, 3] != OTHERS:
             agree += template.counts[listed[row, 1], listed[row, 2] ^ swap] > 0
             differ += template.counts[listed[row, 1], 1 - (listed[row, 2] ^ swap)] > 0
-    return swap ^ (differ > 2 * agree)
+    return int(differ > 2 * agree)
 
 
 @inlined
 def _take(
-    mesh: Mesh,
-    owners: Owners,
-    template: Template,
-    count: int,
-    swap: int,
-    vertex: np.ndarray,
-    overlay: Overlay,
+    mesh: Mesh, template: Template, count: int, swap: int, vertex: np.ndarray, overlay: Overlay
 ) -> tuple[int, int, int, int, float]:
-    """No more faces than the part has, so that where copies touch face to face each takes its own."""
+    """No more faces than the part has, so that where copies touch face to face each takes its own.
+
+    Welding may keep only one of two such faces, so one that faces the wrong way is present, whosever it is.
+    """
     listed, held, present = overlay.listed, overlay.held, overlay.present
     taken = wound = free = strays = 0
-    whole = spare = seen = 0.0
+    whole = spare = seen = own_area = 0.0
     for own in range(len(held)):
         held[own, 0], held[own, 1], present[own] = 0, 0, False
         whole += template.area[own]
         spare += template.area[own] * (template.counts[own, 0] + template.counts[own, 1])
     # Facing the right way first; within that, the part's own triangles first; within that, free ones first.
     for rank in range(8):
-        flip, is_retiled, is_owned = swap ^ (rank >> 2), rank >> 1 & 1, rank & 1
+        is_backward, is_retiled, is_owned = rank >> 2, rank >> 1 & 1, rank & 1
         for row in range(count):
-            face, own, side = listed[row, 0], listed[row, 1], listed[row, 2] ^ flip
-            if face < 0 or (owners.face[face] >= 0) != is_owned:
+            face, own, side, whose = (
+                listed[row, 0],
+                listed[row, 1],
+                listed[row, 2] ^ swap ^ is_backward,
+                listed[row, 3],
+            )
+            if face < 0 or (whose != FREE) != is_owned or (whose == OTHERS and not is_backward):
                 continue
             if is_retiled:
-                area = _retile(template, _own_corners(mesh, face, vertex), flip, spare, overlay)
+                area = _retile(template, _own_corners(mesh, face, vertex), swap ^ is_backward, spare, overlay)
                 if not area:
                     continue
                 seen, spare = seen + area, spare - area
             elif own != SLIVER:
-                if (
-                    own < 0
-                    or held[own, side] >= template.counts[own, side]
-                    or (rank >= 4 and spare < template.area[own] / 2)
-                ):
+                is_full = is_backward and spare < template.area[max(own, 0)] / 2
+                if own < 0 or held[own, side] >= template.counts[own, side] or is_full:
                     continue
                 seen, spare = seen + template.area[own] * (not present[own]), spare - template.area[own]
                 held[own, side] += 1
                 present[own] = True
             listed[row, 0], overlay.taken[taken] = -1, face
-            taken, wound, free = taken + 1, wound + (rank < 4 and own != SLIVER), free + 1 - is_owned
+            taken, free = taken + (not (is_backward and is_owned)), free + (not (is_backward or is_owned))
+        if not is_backward:
+            wound, own_area = taken, seen
     for row in range(count):
-        strays += listed[row, 0] >= 0 and owners.face[listed[row, 0]] < 0
-    return taken, wound, free, strays, min(seen / whole, 1.0)
+        strays += listed[row, 0] >= 0 and listed[row, 3] == FREE
+    return taken, wound, free, strays, min(seen / whole, 1.0) * (own_area >= OWN * whole)
 
 
 @inlined

@@ -101,8 +101,9 @@ class Pattern:
 
     @cached_property
     def _telltales(self) -> np.ndarray:
-        first = np.unique(self.part.telltales, axis=0, return_index=True)[1]
-        return self.part.telltales[np.sort(first)] - self.centre
+        """The part's own triangles, then those of other diagonals."""
+        own, other = self.part.telltales[::2], self.part.telltales[1::2]
+        return np.concatenate([own, other[(own != other).any((1, 2))]]) - self.centre
 
     @cached_property
     def _corners(self) -> np.ndarray:

@@ -15,7 +15,7 @@ from part_core.geometry.vectors import Vector, add, cross, length, load, load_at
 RIGID, UNIFORM, STRETCH = range(3)  # freedoms, in the order of the setting `scale`
 PRECISION = 2e-4  # of a part's radius: how far a copy's vertex may stray, besides rounding
 MAX_SCALE = 50.0  # and its inverse; levels are known to use 0.3 to 11
-PROBES, OUTWARD = 18, 12  # of an anchor; after the outward ones, any vertices serve
+PROBES = 20  # of an anchor
 MAX_LEVERAGE = 12.0  # a probe's predicted error over a vertex's own
 HEAD_START = 4  # by which a lenient search lets misses outnumber hits
 
@@ -53,6 +53,10 @@ class Anchors(NamedTuple):
             rounding,
         )
 
+    def only(self, index: int) -> "Anchors":
+        corners, inverse, frame, probes = (table[index : index + 1] for table in self[:4])
+        return Anchors(corners, inverse, frame, probes, self.slack, self.rounding)
+
 
 class Fit(NamedTuple):
     """Room for one hypothesis."""
@@ -74,7 +78,7 @@ def room_for(pairs: int) -> Fit:
 
 @compiled
 def _plan(points: np.ndarray, inverse: np.ndarray) -> np.ndarray:
-    """The worst predicted point that is still predicted well enough, again and again."""
+    """Every other probe is the worst predicted point that is still predicted well enough."""
     spread, is_used = np.empty((5, 4)), np.zeros(len(points), np.bool_)
     _start(spread, inverse)
     plan = np.empty(min(PROBES, len(points)), np.int64)
@@ -86,7 +90,8 @@ def _plan(points: np.ndarray, inverse: np.ndarray) -> np.ndarray:
                 merit = leverage if leverage <= MAX_LEVERAGE else 1 + 1 / leverage
                 if merit > most:
                     best, most = index, merit
-                if step >= OUTWARD:
+                if step % 2 and leverage <= MAX_LEVERAGE:  # any vertex will do, and tells twins apart
+                    best = index
                     break
         plan[step], is_used[best] = best, True
         _narrow(spread, _leverage(spread, load(points, best, 0)))

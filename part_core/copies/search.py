@@ -17,6 +17,7 @@ from part_core.geometry.threads import threaded_map
 from part_core.geometry.vectors import length, load, load_pose, move, sub
 
 BLOCK, STRETCH_BLOCK = 16_384, 2048  # faces; their tables then stay in the processor's cache
+JURY = 50_000  # faces among which an anchor's rarity is judged
 INTACT, WHOLE = 0.9, 0.999  # shares of a part's area
 LEAST = 0.4  # of its area and of its vertices, for a lenient search
 LEAST_SCALED = 4  # faces of a scaled copy that is not whole; fewer would fit anything
@@ -29,6 +30,7 @@ class Rules(NamedTuple):
     freedom: int
     may_mirror: bool
     is_lenient: bool  # whether vertices may be missing
+    is_quick: bool = False  # whether only a part's rarest anchor is tried, and only whole copies count
 
 
 def search(
@@ -42,6 +44,9 @@ def search(
     seeds, size = np.flatnonzero(owners.face < 0), STRETCH_BLOCK if rules.freedom == STRETCH else BLOCK
     blocks, own = range(0, len(seeds), size), threading.local()
     anchors = list(threaded_map(lambda pattern: pattern.anchors(rules.freedom), patterns.values()))
+    if rules.is_quick:
+        jury = Block(mesh, seeds[:: 1 + len(seeds) // JURY], owners.face, rules.freedom)
+        anchors = list(threaded_map(jury.rarest, anchors))
 
     def search_block(start: int) -> np.ndarray:
         if not hasattr(own, "scratch"):
@@ -93,10 +98,10 @@ def _confirm(
             frame, reach = anchors.frame[rows[index, 0]], 2 * posing.slack_of(anchors, room.fit)
             posing.settle(room.fit, pairs, frame, rules.freedom, hand, pose[0])
             seen = overlay.lay(mesh, owners, template, pose, reach, misses, scratch, room)
-            is_intact = not seen.missed and seen.share >= INTACT
+            is_intact = not seen.missed and seen.share >= (WHOLE if rules.is_quick else INTACT)
             is_sure = is_intact and (seen.share >= WHOLE or not seen.strays)
             witness = _count_try(
-                owners, room.taken[: seen.taken], low, tries, TRIES + 1 if is_sure else worth
+                owners, room.taken[: seen.wound], low, tries, TRIES + 1 if is_sure else worth
             )
             is_enough = seen.share >= LEAST and (rules.freedom == RIGID or seen.wound >= LEAST_SCALED)
             if seen.free and (is_intact or (rules.is_lenient and is_enough)):

@@ -16,6 +16,7 @@ from part_core.copies.posing import STRETCH, UNIFORM, Anchors
 from part_core.copies.search import WHOLE, Rules, scratch_for
 from part_core.geometry import kdtree, poses
 from part_core.geometry.compiled import compiled
+from part_core.geometry.telltales import SPOTS
 from part_core.shape import Shape, rotation_between
 
 SAME_SCALE = 1e-3  # relative; also the cosine between axes that counts as no shear
@@ -41,7 +42,7 @@ class Twins:
             within = block if len(mesh.faces) <= 64 else similar
             anchors = patterns[other].anchors(within.freedom)
             rows = within.matches(anchors, within.freedom == STRETCH and patterns[other].is_flat)
-            rows = rows if within.freedom == STRETCH else rows[rows[:, 0] < 2]
+            rows = rows if within.freedom == STRETCH else rows[rows[:, 0] % SPOTS == 0]
             maps = _maps(mesh.tree, anchors, rows, within.freedom, rules.may_mirror)
             first = np.unique(np.rint(maps[:, :, :3] / SAME_SCALE).astype(int), axis=0, return_index=True)[1]
             found.append((other, maps[np.sort(first)]))

@@ -6,13 +6,14 @@ from part_core.geometry.compiled import compiled, inlined
 from part_core.geometry.vectors import Vector, add, cross, dot, length, load_at, scaled, sub
 
 SPOTS = 8  # far apart and facing all ways, so that some are left when hidden faces are deleted
+AGAIN = 0.2  # factor on the appeal of a shape that is chosen already; one of several will be rare
 QUAD_BEND = 0.7  # cosine between two triangles that may be the halves of a quad
 SAME_VERTEX = 1e-5  # of an edge's length
 
 
 @compiled
 def telltales(triangles: np.ndarray) -> np.ndarray:
-    """(2 * SPOTS, 3, 3): fat triangles, each followed by a half of its quad split the other way, or itself."""
+    """(2 * SPOTS, 3, 3): fat triangles, each followed by one of its quad split the other way, if any."""
     appeal, apart = np.empty(len(triangles)), np.full(len(triangles), 4.0)
     size, out = 0.0, np.empty((2 * SPOTS, 3, 3))
     for face in range(len(triangles)):
@@ -29,7 +30,10 @@ def telltales(triangles: np.ndarray) -> np.ndarray:
         for face in range(len(triangles)):
             p, q, r = _corners(triangles, face, 0)
             shift = length(sub(add(add(p, q), r), add(add(a, b), c))) / (3 * size)
-            apart[face] = min(apart[face], shift + length(sub(_normal(p, q, r), normal)) / 2)
+            unlike = abs(appeal[face] - appeal[best]) > SAME_VERTEX * size
+            apart[face] = min(
+                apart[face], (shift + length(sub(_normal(p, q, r), normal)) / 2) * (1 if unlike else AGAIN)
+            )
             for _ in range(3):
                 gap = min(length(sub(p, a)) + length(sub(q, b)), length(sub(p, b)) + length(sub(q, a)))
                 is_beside = gap < SAME_VERTEX * length(sub(a, b))

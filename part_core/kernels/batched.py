@@ -1,5 +1,6 @@
 """The kernels as batched torch, for CUDA. They run on any torch device, and so are tested on the CPU."""
 
+import copy
 import threading
 from collections.abc import Callable
 
@@ -87,6 +88,11 @@ class BatchedKernels:
         self.field, self.parts = DeviceField(field, device), DeviceParts(parts, device)
         self.points = _free_bytes() // (2 * BYTES_A_POINT) if device == "cuda" else CPU_POINTS
         self._turn_taking = threading.Lock()  # proposers run side by side, and a batch may fill the memory
+
+    def on(self, field: Field) -> "BatchedKernels":
+        other = copy.copy(self)
+        other.field = DeviceField(field, self.device)
+        return other
 
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int

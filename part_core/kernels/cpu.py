@@ -55,6 +55,9 @@ class CpuKernels:
     field: Field
     parts: Parts
 
+    def on(self, field: Field) -> "CpuKernels":
+        return CpuKernels(field, self.parts)
+
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -90,6 +90,9 @@ class Kernels(Protocol):
     A pose may scale a part along its own axes. Distances to it are then those to a tangent plane.
     """
 
+    def on(self, field: Field) -> "Kernels":
+        """The same for another target."""
+
     def match(
         self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
     ) -> tuple[np.ndarray, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from part_core.assembly import Placement
 from part_core.copies import coincidences, matching, twins
-from part_core.copies.claims import Claims
+from part_core.copies.claims import Claims, Copy
 from part_core.copies.mesh import Mesh
 from part_core.copies.pattern import Pattern
 from part_core.copies.posing import PRECISION, RIGID
@@ -26,6 +26,7 @@ from part_core.settings import SCALES, Settings
 from part_core.shape import Shape
 from part_core.stock import Stock
 
+UPRIGHT = np.cos(np.radians(0.1))
 COARSEST = 0.005  # of a part's radius: coordinates on a wider grid were modelled so, not rounded
 MAX_ROUNDING = 0.05  # of the telltales' height; with more, any triangle would pass for it
 
@@ -47,16 +48,18 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     mesh = Mesh.of(target.vertices, target.faces, centre)
     claims = Claims(mesh, patterns, stock.counts)
 
-    def run(freedom: int, is_lenient: bool) -> int:
+    def run(freedom: int, is_lenient: bool, is_quick: bool = False) -> int:
         if not (claims.owners.face < 0).any():
             return 0
         label = "Finding exact copies" if freedom == RIGID else "Finding scaled copies"
-        rules = Rules(freedom, settings.mirror, is_lenient)
+        rules = Rules(freedom, settings.mirror, is_lenient, is_quick)
         finds = search(
             mesh, claims.owners, scaled if freedom else rigid, rules, lambda done: progress(label, done)
         )
         return claims.admit(finds)
 
+    run(RIGID, False, is_quick=True)
+    claims.reopen()
     for freedom in range(freest + 1):
         if run(freedom, False) + run(freedom, True):
             for plainer in range(freedom):  # what hung on their holes may be explained by now
@@ -66,6 +69,8 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     copies = list(twins.dressed(claims.copies, target, mesh, centre, patterns, rules, stock.counts))
     free = claims.owners.face < 0
     dropped = coincidences.among(copies, target, mesh, free, patterns)
+    if settings.rotation != "free":
+        dropped |= {copy for copy in copies if not _is_upright(copy, patterns[copy.part].shape, target)}
     for copy in dropped:
         free[copy.faces] = True
     copies = sorted(
@@ -79,6 +84,10 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     left[:] = False
     left[mesh.source[free]] = True
     return Copies(placements, np.array([copy.part for copy in copies], int), left)
+
+
+def _is_upright(copy: Copy, part: Shape, target: Shape) -> bool:
+    return bool(poses.unit(copy.pose[:, "xyz".index(part.up)])["xyz".index(target.up)] > UPRIGHT)
 
 
 def _patterns(

@@ -264,3 +264,17 @@ def test_far_apart_leftovers_of_a_level_are_each_searched(library, chair):
     result = assemble(target, [*library.shapes, shape("stone", lump(0).apply_scale(0.1))])
     assert [p.is_exact for p in result.placements] == [True] * 12 + [False] * 30
     assert result.coverage > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_welding_may_keep_only_one_of_two_faces_that_touch(seed):
+    tile, places = trimesh.creation.box([1, 1, 0.1]), [(x, y, 0) for x in range(4) for y in range(3)]
+    whole = trimesh.util.concatenate(
+        [copy_of(tile, shift=place) for place in np.random.default_rng(seed).permutation(places)]
+    )
+    sides = ((whole.triangles.min(1) + whole.triangles.max(1)) / 2).round(6)
+    _, first, side = np.unique(sides, axis=0, return_index=True, return_inverse=True)
+    kept = np.arange(len(sides)) // 12 == first[side.ravel()] // 12
+    result = assemble(Shape("t", whole.vertices, whole.faces[kept]), [shape("tile", tile)], EXACT)
+    np.testing.assert_allclose([p.matrix[:3, 3] for p in result.placements], places, atol=1e-6)
+    assert (result.coverage, {round(p.fit, 6) for p in result.placements}) == (1, {1})
