@@ -49,17 +49,8 @@ def is_set_up() -> bool:
     return PYTHON.exists() and subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
-def drop_stale_kernels() -> None:
-    """numba's cache watches a kernel's own file only, not the helpers that it inlines from others."""
-    edited = max(path.stat().st_mtime for path in (ROOT / "part_core").rglob("*.py"))
-    for path in (ROOT / "part_core").rglob("*.nbi"):
-        if path.stat().st_mtime < edited:
-            path.unlink()
-
-
 def setup() -> None:
-    """Only make .venv, and drop compiled kernels that are older than the source."""
-    drop_stale_kernels()
+    """Only make .venv."""
     if is_set_up():
         return
     if not PYTHON.exists():

@@ -114,7 +114,8 @@ def level(instances: int = 20_000, kinds: int = KIT, *, settings: Settings) -> i
         run = trial.run([target], kit, settings, warm_up=levels.welded(kit, placed[:20], settings.seed))
         seconds.append(run.seconds)
         typer.echo(
-            f"{count:,} instances, {len(target.faces):,} triangles: F1 {levels.f1(kit, placed, run.results[0]):.1f}, "
+            f"{count:,} instances, {len(target.faces):,} triangles: "
+            f"F1 {levels.f1(kit, placed, run.results[0]):.1f}, "
             f"{run.seconds:.1f} s ({run.seconds / seconds[0]:.1f} times), {run.gigabytes:.2f} GB"
         )
     return 0

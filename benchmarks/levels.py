@@ -1,4 +1,4 @@
-"""A generated level: a floor of drilled plates, with walls, screws and rocks on it. Every kind has near twins."""
+"""A generated level: drilled floor plates, with walls, screws and rocks on them. All have near twins."""
 
 from collections import defaultdict
 from collections.abc import Sequence

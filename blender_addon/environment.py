@@ -1,6 +1,5 @@
 """Which Python runs the worker, and how it is started."""
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -36,10 +35,5 @@ def worker_command(interpreter: Path) -> list[str]:
 
 def worker_variables(user_folder: Path) -> dict[str, str]:
     """Caches go under the extension's user folder, unless the user has placed them."""
-    kernels = user_folder / "kernels" / _backend_digest()
+    kernels = user_folder / "kernels"
     return {"NUMBA_CACHE_DIR": str(kernels), "PART_CORE_CACHE": str(user_folder / "indexes"), **os.environ}
-
-
-def _backend_digest() -> str:
-    """Names the kernel cache: numba would miss an update to a file that a kernel only calls into."""
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(BACKEND.rglob("*.py"))))).hexdigest()[:12]

@@ -96,7 +96,7 @@ class Library:
 
     @cached_property
     def stands(self) -> np.ndarray:
-        """(M, 3, 4) from each canonical frame to the part as it was saved, with Z up, standing on the origin."""
+        """(M, 3, 4) from each canonical frame to the part as saved, with Z up, standing on the origin."""
         found = np.zeros((len(self.parts), 3, 4))
         for pose, shape, part in zip(found, self.shapes, self.parts, strict=True):
             turn = rotation_between(shape.up, "z")[:3, :3]

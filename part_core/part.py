@@ -75,7 +75,7 @@ class Part:
         return np.linalg.norm(self.offsets(pose, points), axis=1)
 
     def contains(self, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Whether each point lies well within the part: whichever way it looks along an axis, it is enclosed."""
+        """Whether each point lies well within the part, which encloses it along its axes."""
         cells = np.floor((_local(pose, points) / self.half + 1) * (SOLID_CELLS / 2)).astype(np.int64)
         return self._solid[tuple(np.clip(cells, 0, SOLID_CELLS - 1).T)]
 

@@ -103,7 +103,7 @@ def judged(scene: Scene, steps: Sequence[Proposer], explanation: Explanation, do
 
 
 def patchiness(scene: Scene, explanation: Explanation) -> float:
-    """Over 1 if these are not the target's own parts: they miss its surface, or meet within its flat faces."""
+    """Over 1 if these are not the target's own parts: they miss its surface, or meet within flat faces."""
     surface, chosen, owner = scene.surface, explanation.chosen, explanation.owner
     reach = max(EXACT * surface.tolerance, regions.NOISE_REACH * surface.noise)
     is_on = (

@@ -45,7 +45,9 @@ class Settings:
     mirror: bool = _setting(False, "Allow mirror images of the parts")
     fit_units: bool = _setting(False, "Solve one unknown factor between the kit's size and the target's")
     grid: float = _setting(
-        0.0, "Dress a blockout with a modular kit on a grid of this step, in the target's units. 0: no grid"
+        0.0,
+        "Dress a blockout with a modular kit on a grid of this step, in the target's units. "
+        "0: the kit's own step with rotation quarter, otherwise no grid",
     )
     proposers: tuple[str, ...] = _setting(
         PROPOSERS, "The ways in which parts and poses are suggested", PROPOSERS

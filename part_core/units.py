@@ -80,9 +80,10 @@ def check(target: Shape, library: Library, settings: Settings, device: str, prog
         known = [
             f", as between {names}" for value, names in KNOWN.items() if abs(np.log(times / value)) < SAME
         ]
+        amount, way = f"{float(f'{times:.3g}'):,g}", "large" if found > 1 else "small"
         raise InputError(
-            f"{target.name}: it seems {times:,.{max(2 - int(np.log10(times)), 0)}f} times too {'large' if found > 1 else 'small'} for the kit"
-            f"{''.join(known)}. Turn on fit units to scale the kit, or give a tolerance if the sizes are meant"
+            f"{target.name}: it seems {amount} times too {way} for the kit{''.join(known)}. "
+            "Turn on fit units to scale the kit, or give a tolerance if the sizes are meant"
         )
 
 

@@ -209,7 +209,7 @@ class BatchedKernels:
     def _near(
         self, part: Tensor, pose: Tensor, discs: Tensor | slice, mask: Tensor, reach: float
     ) -> tuple[Tensor, ...]:
-        """For each pair within `reach` and the (C, N) mask: row, column, point and offset in the part's frame,
+        """For each pair in `reach` and the (C, N) mask: row, column, point and offset in the part's frame,
         and distance, direction and normal in the target's."""
         points, shrink = self.field.discs[discs, POINT : POINT + 3], _shrinkage(pose)
         local, within = (

@@ -77,7 +77,7 @@ def _accumulate(
     residual: float,
     weight: float,
 ) -> None:
-    """Add one point of the part, which should move by -`residual` along `direction`, to the normal equations."""
+    """Add one point of the part, which should move by -`residual` along `direction`."""
     a, b, c = cross(scaled(turn(pose, local), levers[0]), direction)
     if not scales:
         rigid = (a, b, c, direction[0], direction[1], direction[2], residual, ZERO)

@@ -1,4 +1,4 @@
-"""Whole pieces of furniture on a floor. Their height is known, so only a heading and a place are to be found."""
+"""Whole pieces of furniture on a floor. Their height is known, so only a heading and a place are sought."""
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def _frames(points: np.ndarray, normals: np.ndarray, floor: float) -> np.ndarray
 
 
 def _boxed(scene: Scene, world: np.ndarray, explanation: Explanation) -> Candidates:
-    """Pieces of about a region's height, centred on it. Finds round and spindly ones, whose normals say little."""
+    """Pieces of about a region's height, centred on it. For round and spindly ones, without clear normals."""
     surface, stands, found = scene.surface, scene.library.stands, [Candidates.none()]
     own = poses.apply(stands, scene.library.table.samples)
     left = np.flatnonzero(explanation.held < regions.UNEXPLAINED)

@@ -61,7 +61,7 @@ def _joints(scene: Scene, chosen: Candidates, reach: float) -> Joints:
 
 
 def _lengthened(scene: Scene, one: Candidates, step: np.ndarray) -> np.ndarray:
-    """Its pose with the near side moved by `step`, and the far side where it was as far as the scale allows."""
+    """Its pose with the near side moved by `step`, and the far side left, if the scale allows."""
     half, scales = scene.library.table.half[one.part[0]], poses.scales(one.pose[0])
     axes = one.pose[0, :, :3] / scales
     along = step @ axes

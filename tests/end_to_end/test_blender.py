@@ -90,7 +90,7 @@ def test_the_batch_script_rebuilds_the_chair_and_caches_its_kernels(profile, sce
     meshes = script(profile, output, "--python-expr", code).partition("MESHES")[2].splitlines()[0]
     assert Counter(json.loads(meshes)) == TRUE_PARTS
     assert scene.read_bytes() == before
-    kernels = {path.relative_to(profile).parts[:2] for path in profile.rglob("*.nbi")}
+    kernels = {path.relative_to(profile).parts[:2] for path in profile.rglob("*.nbc")}
     assert kernels == {("extensions", ".user")}
 
 
