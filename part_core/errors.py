@@ -3,3 +3,11 @@
 
 class InputError(Exception):
     """Input that cannot be used. The message is one line that names the input and the cause."""
+
+
+class UnitsError(InputError):
+    """A kit and a target that plainly differ in their units."""
+
+    def __init__(self, message: str, factor: float = 0.0) -> None:
+        super().__init__(message)
+        self.factor = factor  # by which the kit would have to be scaled

@@ -7,7 +7,7 @@ import numpy as np
 from part_core import search
 from part_core.candidates import Candidates
 from part_core.effort import EFFORTS, Effort
-from part_core.errors import InputError
+from part_core.errors import UnitsError
 from part_core.explanation import Explanation
 from part_core.geometry import poses
 from part_core.library import Library
@@ -68,7 +68,7 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
 
 
 def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
-    """For a target without exact copies. Raises InputError if it and the kit plainly differ in units."""
+    """For a target without exact copies. Raises UnitsError if it and the kit plainly differ in units."""
     radius = _radius(target)
     if (
         settings.tolerance
@@ -81,9 +81,10 @@ def check(target: Shape, library: Library, settings: Settings, device: str, prog
             f", as between {names}" for value, names in KNOWN.items() if abs(np.log(times / value)) < SAME
         ]
         amount, way = f"{float(f'{times:.3g}'):,g}", "large" if found > 1 else "small"
-        raise InputError(
+        raise UnitsError(
             f"{target.name}: it seems {amount} times too {way} for the kit{''.join(known)}. "
-            "Turn on fit units to scale the kit, or give a tolerance if the sizes are meant"
+            "Turn on fit units to scale the kit, or give a tolerance if the sizes are meant",
+            found,
         )
 
 

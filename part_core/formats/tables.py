@@ -3,9 +3,10 @@
 import csv
 import io
 from collections import defaultdict
+from collections.abc import Mapping
 from statistics import fmean
 
-from part_core.assembly import Assembly
+from ..assembly import Assembly
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet evaluates a cell that starts so
 
@@ -16,17 +17,21 @@ def summary(assembly: Assembly) -> str:
     return f"{placements} of {parts}, {assembly.coverage:.1%} covered"
 
 
-def parts_list(assembly: Assembly) -> bytes:
-    """CSV with a row for each part in use. The byte-order mark tells spreadsheets that it is UTF-8."""
+def parts_list(assembly: Assembly, stock: Mapping[str, int] | None = None) -> bytes:
+    """CSV with a row for each part in use. The byte-order mark tells spreadsheets that it is UTF-8.
+
+    With `stock` there is a last column, which is empty for a part without a limit.
+    """
     fits = defaultdict(list)
     for placement in assembly.placements:
         fits[placement.part].append(placement.fit)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["part", "count", "mean_fit", "lowest_fit"])
+    writer.writerow(["part", "count", "mean_fit", "lowest_fit"] + ["stock"] * (stock is not None))
     for part, values in sorted(fits.items()):
         name = f"'{part}" if part.startswith(FORMULA_STARTS) else part
-        writer.writerow([name, len(values), f"{fmean(values):.4f}", f"{min(values):.4f}"])
+        limit = [] if stock is None else [stock.get(part, "")]
+        writer.writerow([name, len(values), f"{fmean(values):.4f}", f"{min(values):.4f}", *limit])
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
