@@ -203,6 +203,29 @@ def replay(folder: Annotated[Path, typer.Argument(help="A job folder written by 
     return DONE
 
 
+@app.command()
+def doctor(
+    device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="The device to test")] = "auto",
+    weights: Annotated[str, typer.Option(metavar="FILE", help="In place of the shipped weights")] = "",
+    quick: Annotated[bool, typer.Option("--quick", help="Leave out the self-test")] = False,
+    progress: Annotated[bool, typer.Option("--progress", help="Print the self-test's progress")] = False,
+) -> int:
+    """Check the packages, the weights, the device and the cache, and run a self-test."""
+    from part_core.doctor import examine
+
+    @functools.cache  # each line once
+    def say(line: str) -> None:
+        typer.echo(line, file=sys.stdout)
+
+    states = set()
+    with _progress_bar("Self-test") as bar:
+        steps: Progress = (lambda _, done: say(f"progress {done:.2f}")) if progress else bar
+        for name, finding in examine(Settings(device=device, weights=weights), steps, quick):
+            say(f"{finding.state:8}{name}: {finding.text}")
+            states.add(finding.state)
+    return FAILED if "failed" in states else DONE
+
+
 app.command()(commands.train)
 app.command()(with_settings(commands.evaluate))
 

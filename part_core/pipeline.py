@@ -24,7 +24,13 @@ PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many 
 
 @one_blas_thread()
 def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
-    """Rebuild `target` from library parts."""
+    """Rebuild `target` from library parts, on the CPU if CUDA fails."""
+    return devices.run(
+        lambda device: _assemble(target, library, replace(settings, device=device), progress), settings.device
+    )
+
+
+def _assemble(target: Shape, library: Library, settings: Settings, progress: Progress) -> Assembly:
     device, target = prepare(settings), replace(target, up=up_of(target, settings))
     library, stock = stocked(library, settings)
     factor = 1.0
