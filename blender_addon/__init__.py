@@ -2,9 +2,15 @@
 
 import bpy
 
-from . import job, operators, panels, preferences, properties
+from . import commands, install_operators, job, operators, panels, preferences, properties
 
-_CLASSES = (*preferences.CLASSES, *properties.CLASSES, *operators.CLASSES, *panels.CLASSES)
+_CLASSES = (
+    *preferences.CLASSES,
+    *install_operators.CLASSES,
+    *properties.CLASSES,
+    *operators.CLASSES,
+    *panels.CLASSES,
+)
 
 
 @bpy.app.handlers.persistent
@@ -17,9 +23,12 @@ def register() -> None:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.SceneProperties))
     bpy.app.handlers.load_post.append(_forget_error)
+    commands.register()
 
 
 def unregister() -> None:
+    commands.unregister()
+    install_operators.stop()
     job.session.close()
     bpy.app.handlers.load_post.remove(_forget_error)
     delattr(bpy.types.Scene, properties.NAME)

@@ -1,5 +1,6 @@
 """Assemble objects of a .blend file without a window, with the add-on installed and enabled.
 
+    blender --command assemble scene.blend --targets Chair --library Kit --output out.blend
     blender --background --python batch.py -- scene.blend --targets Chair --library Kit --output out.blend
 
 Exit status: 0 done; 2 a wrong argument, file or name; 1 the job was refused or failed.
@@ -18,7 +19,7 @@ _VALUE_TYPES = {"INT": int, "FLOAT": float, "STRING": str}
 
 def _parser(operator: Any) -> argparse.ArgumentParser:
     """The files and targets, and one option for each of the operator's properties."""
-    parser = argparse.ArgumentParser(prog="batch.py", description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(prog="assemble", description=__doc__.splitlines()[0])
     parser.add_argument("blend", type=Path, help="the .blend file to read")
     parser.add_argument("--targets", nargs="+", required=True, metavar="OBJECT", help="objects to rebuild")
     parser.add_argument("--output", type=Path, required=True, help="the .blend file to write")
@@ -66,17 +67,20 @@ def run(arguments: list[str]) -> None:
     print(f"{output}: {summary.instances} instances, coverage {summary.coverage:.1%}")
 
 
-def main() -> None:
+def main(arguments: list[str]) -> int:
     """Blender exits with 0 after an uncaught error, so every error becomes an exit status here."""
     try:
-        run(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else [])
+        run(arguments)
     except (RuntimeError, OSError) as error:  # an operator's error report arrives as RuntimeError
-        print(f"batch.py: {str(error).strip()}", file=sys.stderr)
-        sys.exit(1)
+        print(f"error: {str(error).strip()}", file=sys.stderr)
+        return 1
     except Exception:  # noqa: BLE001
         traceback.print_exc()
-        sys.exit(1)
+        return 1
+    return 0
 
 
-if __name__ == "__main__":
-    main()
+if __name__ == "__main__" and (
+    status := main(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else [])
+):
+    sys.exit(status)

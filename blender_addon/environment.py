@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from .core import InputError
+from .installer.home import BUNDLE
 
 VARIABLE = "PART_CORE_PYTHON"
-BACKEND = Path(__file__).parent / "backend"  # holds the bundled part_core
 _START = "import sys; sys.path.insert(0, sys.argv[1]); from part_core.worker import main; main()"
 
 
@@ -20,7 +20,8 @@ def find_interpreter(preference: str) -> Path:
     chosen = chosen_interpreter(preference)
     if not chosen:
         raise InputError(
-            f"No Python for the worker: choose one in the add-on's preferences or set {VARIABLE}"
+            "No Python for the worker: press Install Backend or Repair in the add-on's preferences, "
+            f"run `blender --command assemble_backend install`, or set {VARIABLE}"
         )
     found = shutil.which(Path(chosen).expanduser())
     if found is None:
@@ -30,7 +31,7 @@ def find_interpreter(preference: str) -> Path:
 
 def worker_command(interpreter: Path) -> list[str]:
     """Isolated (-I), so that Blender's or a studio's PYTHONPATH and PYTHONHOME do not reach the worker."""
-    return [str(interpreter), "-I", "-u", "-X", "utf8", "-X", "faulthandler", "-c", _START, str(BACKEND)]
+    return [str(interpreter), "-I", "-u", "-X", "utf8", "-X", "faulthandler", "-c", _START, str(BUNDLE)]
 
 
 def worker_variables(user_folder: Path) -> dict[str, str]:

@@ -44,6 +44,7 @@ class Job:
         unfit = [target.shape.name for target, assembly in results if not assembly.placements]
         return [
             *failures,
+            *self.event.message.splitlines(),  # the worker's warnings
             *self.snapshot.warnings,
             *(f"{name}: no part of the library fits it" for name in unfit),
         ]

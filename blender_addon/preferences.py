@@ -1,6 +1,5 @@
 """The add-on's preferences."""
 
-import os
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,9 @@ import bpy
 
 from . import environment, properties
 from .core import REMOVER_TERMS, SHAPE_TERMS, Setup
+from .installer.builds import BUILDS
+from .installer.home import Home, python_of
+from .installer.messages import Order
 
 PACKAGE = str(__package__)
 TERMS_WIDTH = 70  # characters that fit the window at its usual size: a label does not wrap by itself
@@ -18,9 +20,20 @@ class Preferences(bpy.types.AddonPreferences):
     bl_idname = PACKAGE
 
     python: bpy.props.StringProperty(
-        name="Worker Python",
-        description="The Python of an environment that has part-core's dependencies (torch, numba, scipy)",
+        name="Existing Python",
+        description="The Python of an environment with torch, numba and the other packages that part-core "
+        "needs, to use in place of the installed backend",
         subtype="FILE_PATH",
+    )
+    torch: bpy.props.EnumProperty(
+        name="Torch Build",
+        description="What Install Backend and Repair download. Automatic goes by the NVIDIA driver",
+        items=[(name, label, "") for name, label in BUILDS.items()],
+    )
+    wheels: bpy.props.StringProperty(
+        name="Wheels Folder",
+        description="Install from the wheels in this folder, without going online",
+        subtype="DIR_PATH",
     )
     photo_python: bpy.props.StringProperty(
         name="Photo Python",
@@ -37,9 +50,9 @@ class Preferences(bpy.types.AddonPreferences):
     )
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.prop(self, "python")
-        if override := os.environ.get(environment.VARIABLE):
-            self.layout.label(text=f"{environment.VARIABLE} overrides this: {override}", icon="INFO")
+        from .backend_panel import draw_preferences  # which reads the preferences in its turn
+
+        draw_preferences(self.layout.box(), context)
         for name in properties.PREFERRED:
             self.layout.prop(self, name)
         photos = self.layout.box()
@@ -60,9 +73,20 @@ def of(context: bpy.types.Context) -> Any:
     return context.preferences.addons[PACKAGE].preferences
 
 
-def python(context: bpy.types.Context) -> str:
+def existing_python(context: bpy.types.Context) -> str:
     """The file browser may have stored the path relative to the .blend."""
-    return bpy.path.abspath(of(context).python)
+    return environment.chosen_interpreter(bpy.path.abspath(of(context).python))
+
+
+def python(context: bpy.types.Context) -> str:
+    """An existing Python if one is chosen, otherwise the backend's if that is ready, otherwise nothing."""
+    return existing_python(context) or ("" if home().fault() else str(python_of(home().environment)))
+
+
+def install_order(context: bpy.types.Context, action: str) -> Order:
+    stored = of(context)
+    wheels = stored.wheels and str(Path(bpy.path.abspath(stored.wheels)).expanduser().absolute())
+    return Order(action, stored.torch, wheels, bpy.app.online_access)
 
 
 def photo_setup(context: bpy.types.Context) -> Setup:
@@ -73,6 +97,10 @@ def photo_setup(context: bpy.types.Context) -> Setup:
 
 def user_folder() -> Path:
     return Path(bpy.utils.extension_path_user(PACKAGE, create=True))
+
+
+def home() -> Home:
+    return Home(user_folder().absolute())
 
 
 CLASSES = (Preferences,)

@@ -10,7 +10,7 @@ from .core import Settings, from_file, presets
 
 NAME = "assemble_from_library"  # of the property on Scene
 SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
-PREFERRED = ("weights",)  # settings of the machine, which the preferences hold
+PREFERRED = ("device", "weights")  # settings of the machine, which the preferences hold
 IN_PANEL = tuple(name for name in SETTING_NAMES if name not in PREFERRED)
 
 

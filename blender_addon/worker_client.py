@@ -30,7 +30,7 @@ class WorkerClient:
         jobs.mkdir(parents=True, exist_ok=True)
         _remove_old(jobs)
         self.folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=jobs))
-        self._log = self.folder / "worker.log"
+        self.log = self.folder / "worker.log"
         self._job = self.folder / "job-0"
         self._count = 0
         self._failed: set[Path] = set()
@@ -85,7 +85,7 @@ class WorkerClient:
 
     def _start(self) -> None:
         self._stop()
-        with self._log.open("ab") as log:
+        with self.log.open("ab") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(
                 environment.worker_command(self.interpreter),
@@ -112,12 +112,12 @@ class WorkerClient:
                 self.process.stdin.write(request.to_line())
 
     def _last_words(self) -> str:
-        lines = self._log.read_bytes()[self._log_start :].decode(errors="replace").strip().splitlines()
+        lines = self.log.read_bytes()[self._log_start :].decode(errors="replace").strip().splitlines()
         return f": {lines[-1][:200]}" if lines else ""
 
     def _failure(self, message: str) -> WorkerError:
         self._failed.add(self._job)
-        return WorkerError(f"{message}. Its log is {self._log}")
+        return WorkerError(f"{message}. Its log is {self.log}")
 
 
 def _remove_old(jobs: Path) -> None:

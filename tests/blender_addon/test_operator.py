@@ -64,11 +64,11 @@ def test_keywords_override_the_panel_for_one_call(addon, kit, target):
 
     addon.job.session.close()
     panel = bpy.context.scene.assemble_from_library
-    panel.library, panel.seed, panel.device = kit, 5, "cpu"
+    panel.library, panel.seed, panel.effort = kit, 5, "fast"
     bpy.ops.part.assemble(seed=8, proposers={"exact"}, tolerance=0.25)
-    assert sent() == Settings(seed=8, proposers=("exact",), tolerance=0.25, device="cpu")
+    assert sent() == Settings(seed=8, proposers=("exact",), tolerance=0.25, effort="fast")
     bpy.ops.part.assemble()
-    assert sent() == Settings(seed=5, device="cpu")
+    assert sent() == Settings(seed=5, effort="fast")
     keywords = bpy.ops.part.assemble.get_rna_type().properties.keys()
     assert {setting.name for setting in dataclasses.fields(Settings)} < set(keywords)
 
