@@ -3,6 +3,15 @@ import pytest
 from part_core.geometry import kernel_cache
 
 
+def pytest_addoption(parser):
+    parser.addoption("--online", action="store_true", help="also run the tests that download gigabytes")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("online") and not item.config.getoption("online"):
+        pytest.skip("needs --online, as in dev.py test --full")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

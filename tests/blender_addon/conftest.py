@@ -11,6 +11,9 @@ import pytest
 import build_addon
 
 MODULE = "bl_ext.user_default.assemble_from_library"
+WORKER_PYTHON = os.environ.get(
+    "PART_CORE_PYTHON", sys.executable
+)  # beside other bpy wheels, there is no torch
 # bpy reads the variable on import, so before the test modules load. The odd name is part of every test.
 _profile = tempfile.TemporaryDirectory(prefix="Blender prófile 椅 ")
 os.environ["BLENDER_USER_RESOURCES"] = _profile.name
@@ -34,7 +37,7 @@ def addon(addon_zip):
 
 @pytest.fixture(autouse=True)
 def empty_scene(addon, monkeypatch):
-    monkeypatch.setenv("PART_CORE_PYTHON", sys.executable)
+    monkeypatch.setenv("PART_CORE_PYTHON", WORKER_PYTHON)
     bpy.ops.wm.read_homefile(use_empty=True)
 
 
