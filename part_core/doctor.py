@@ -116,7 +116,6 @@ def _cache() -> Finding:
 def _self_test(settings: Settings, progress: Progress) -> Finding:
     """The demo's chair in the three forms that take different kernels."""
     import numpy as np
-    import trimesh
 
     from part_core import demo, pipeline
     from part_core.library import Library
@@ -124,13 +123,12 @@ def _self_test(settings: Settings, progress: Progress) -> Finding:
     progress("Indexing the kit", 0.0)
     kit, skin, truth = {part.name: part for part in demo.kit()}, demo.chair(), demo.layout()
     library = Library.index(list(kit.values()), within(progress, 0.0, 0.2))
-    joined = trimesh.util.concatenate(
-        trimesh.Trimesh(kit[p.part].vertices, kit[p.part].faces, process=False).apply_transform(p.matrix)
-        for p in truth
-    )
+    pieces = [kit[p.part].vertices @ p.matrix[:3, :3].T + p.matrix[:3, 3] for p in truth]
+    starts = np.cumsum([0, *map(len, pieces)])
+    faces = [kit[p.part].faces + start for p, start in zip(truth, starts, strict=False)]
     points = np.random.default_rng(0).choice(skin.vertices, CLOUD_POINTS, replace=False)
     targets = {
-        "joined parts": replace(skin, vertices=joined.vertices, faces=joined.faces),
+        "joined parts": replace(skin, vertices=np.concatenate(pieces), faces=np.concatenate(faces)),
         "one skin": skin,
         "points": replace(skin, vertices=points, faces=np.zeros((0, 3), int)),
     }

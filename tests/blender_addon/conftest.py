@@ -11,9 +11,8 @@ import pytest
 import build_addon
 
 MODULE = "bl_ext.user_default.assemble_from_library"
-WORKER_PYTHON = os.environ.get(
-    "PART_CORE_PYTHON", sys.executable
-)  # beside other bpy wheels, there is no torch
+# The environments of the other bpy wheels have no torch.
+WORKER_PYTHON = os.environ.get("PART_CORE_PYTHON", sys.executable)
 # bpy reads the variable on import, so before the test modules load. The odd name is part of every test.
 _profile = tempfile.TemporaryDirectory(prefix="Blender prófile 椅 ")
 os.environ["BLENDER_USER_RESOURCES"] = _profile.name

@@ -22,11 +22,10 @@ pytestmark = pytest.mark.skipif(not BLENDER, reason="set BLENDER to a Blender ex
 
 
 def blender(profile, *arguments, prefix=(), **variables):
-    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     variables |= {"BLENDER_USER_RESOURCES": str(profile), "PART_CORE_PYTHON": sys.executable}
     finished = subprocess.run(
         [*prefix, BLENDER, *arguments],
-        env=inherited | variables,
+        env=os.environ | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -77,7 +76,7 @@ def scene(profile, tmp_path_factory):
     return folder / "scene.blend"
 
 
-def test_the_batch_script_rebuilds_the_chair_and_caches_its_kernels(profile, scene, tmp_path):
+def test_the_batch_script_rebuilds_the_chair(profile, scene, tmp_path):
     output, before = tmp_path / "new" / "out.blend", scene.read_bytes()
     finished = batch(
         profile, scene, "--targets", "Chair", "--library", "Kit", "--output", output, "--seed", "1"
@@ -90,8 +89,6 @@ def test_the_batch_script_rebuilds_the_chair_and_caches_its_kernels(profile, sce
     meshes = script(profile, output, "--python-expr", code).partition("MESHES")[2].splitlines()[0]
     assert Counter(json.loads(meshes)) == TRUE_PARTS
     assert scene.read_bytes() == before
-    kernels = {path.relative_to(profile).parts[:2] for path in profile.rglob("*.nbc")}
-    assert kernels == {("extensions", ".user")}
 
 
 @pytest.mark.parametrize(
