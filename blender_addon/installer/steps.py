@@ -129,7 +129,7 @@ class Steps:
                 return self._add_packages("Downloading", size, "--torch-backend", self._build)
             except InstallError as error:
                 # Many studios let only their package index through, and not torch's own.
-                if self._order.torch != "auto" or "download.pytorch.org" not in str(error):
+                if self._order.torch != "auto" or "torch" not in str(error):
                     raise
                 self._programs.note(f"Taking the package index's torch instead: {error}")
         return self._add_packages("Downloading", builds.expected_bytes("default"))

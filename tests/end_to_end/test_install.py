@@ -58,6 +58,10 @@ class Machine:
     def python(self, code, *files):
         return self.run(BLENDER, "--background", *files, "--python-exit-code", "1", "--python-expr", code)
 
+    def build_the_zip(self):
+        uv = wheels.repack(self.folder, "uv")
+        build_addon.build(self.folder / "dist", dict.fromkeys(["linux-arm64", *build_addon.PLATFORMS], uv))
+
     def assemble_the_chair(self):
         demo.write_inputs(self.folder)
         self.python(SCENE)
@@ -92,8 +96,7 @@ def test_every_command_of_the_page_is_run():
 
 
 def test_an_empty_profile_gets_a_backend_from_wheels_and_assembles(machine):
-    uv = wheels.repack(machine.folder, "uv")
-    build_addon.build(machine.folder / "dist", dict.fromkeys(["linux-arm64", *build_addon.PLATFORMS], uv))
+    machine.build_the_zip()
     wheels.repack_all(machine.folder / "wheels", build_addon.backend_requirements())
     machine.follow("Install the add-on")
     assert "not installed" in machine.follow("Check the backend", status=1)
@@ -109,6 +112,17 @@ def test_an_empty_profile_gets_a_backend_from_wheels_and_assembles(machine):
     machine.follow("Remove the backend")
     assert not list(machine.profile.rglob("torch"))
     assert "press Install Backend" in machine.follow("Assemble", status=1)
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
+def test_in_a_window_an_install_runs_beside_the_interface_and_can_be_cancelled(machine):
+    machine.build_the_zip()
+    wheels.write(machine.folder / "wheels", "tiny", "1.0", {"tiny.py": ""})
+    machine.follow("Install the add-on")
+    drive = Path(__file__).with_name("drive_install.py")
+    output = machine.run("xvfb-run", "-a", "timeout", "120", BLENDER, "--python", drive)
+    assert "PASSED" in output
+    assert "Traceback" not in output  # Blender only prints the errors of a panel's draw
 
 
 @pytest.mark.online
