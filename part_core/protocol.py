@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .assembly import Assembly
+from .assembly import Assembly, Placement
 from .errors import InputError
 from .photo.inputs import Photo, Setup
 from .settings import Settings
@@ -23,12 +23,24 @@ _TAIL = 1 << 12  # bytes at the end of the events that are read first
 
 
 @dataclass(frozen=True)
+class Kept:
+    """The instances that stay on a target from an earlier run."""
+
+    placements: tuple[Placement, ...]  # they count against the stock
+    # What they explain, and within what distance. 0 is for approximate ones, and derives it from the target.
+    surfaces: tuple[tuple[Shape, float], ...]
+    units: float = 1.0  # of that run
+
+
+@dataclass(frozen=True)
 class Job:
     targets: tuple[Shape, ...]
     parts: tuple[Shape, ...]
     settings: Settings
     photos: tuple[Photo, ...] = ()  # further targets, numbered after the others
     setup: Setup = field(default_factory=Setup)
+    kept: dict[int, Kept] = field(default_factory=dict)  # by the target's number
+    runners_up_of: Placement | None = None  # asks for these on the only target, in place of an assembly
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,7 @@ class Event:
     state: Literal["running", "done", "cancelled", "refused", "failed"]
     message: str = ""
     done: float = 0.0  # share of the whole job, 0 to 1
+    units: float = 0.0  # in a refusal over units, the factor that the kit lacks
 
     def to_line(self) -> bytes:
         return json.dumps(asdict(self)).encode() + b"\n"
@@ -71,7 +84,16 @@ def arrays_of(shape: Shape) -> dict[str, np.ndarray]:
 def write_job(folder: Path, job: Job) -> None:
     arrays: dict = {}
     manifest: dict = {"format": FORMAT, "settings": asdict(job.settings)}
-    for role, shapes in (("targets", job.targets), ("parts", job.parts)):
+    roles = {"targets": job.targets, "parts": job.parts}
+    for number, kept in job.kept.items():
+        roles[f"kept-{number}"] = tuple(shape for shape, _ in kept.surfaces)
+        manifest.setdefault("kept", {})[number] = {
+            "reaches": [reach for _, reach in kept.surfaces],
+            "assembly": json.loads(Assembly(kept.placements, 0.0, units=kept.units).to_json()),
+        }
+    if job.runners_up_of:
+        manifest["runners_up_of"] = json.loads(Assembly((job.runners_up_of,), 0.0).to_json())
+    for role, shapes in roles.items():
         manifest[role] = [{"name": s.name, "up": s.up, "materials": s.materials} for s in shapes]
         for index, shape in enumerate(shapes):
             arrays |= {f"{role}.{index}.{name}": array for name, array in arrays_of(shape).items()}
@@ -100,13 +122,26 @@ def read_job(folder: Path) -> Job:
             Photo(entry["name"], arrays[f"photos.{index}"]["data"].tobytes(), entry["size"])
             for index, entry in enumerate(manifest.get("photos", ()))
         )
-        return Job(
-            targets, parts, Settings(**manifest["settings"]), photos, Setup(**manifest.get("setup", {}))
-        )
+        kept = {
+            int(number): _kept(entry, _shapes(f"kept-{number}", manifest[f"kept-{number}"], arrays))
+            for number, entry in manifest.get("kept", {}).items()
+        }
+        (asked,) = _assembly(manifest["runners_up_of"]).placements if "runners_up_of" in manifest else (None,)
+        settings, setup = Settings(**manifest["settings"]), Setup(**manifest.get("setup", {}))
+        return Job(targets, parts, settings, photos, setup, kept, asked)
     except FileNotFoundError as error:
         raise InputError(f"{folder}: not a job folder, it has no {Path(error.filename).name}") from error
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: the job cannot be read ({error})") from error
+
+
+def _assembly(entry: dict) -> Assembly:
+    return Assembly.from_json(json.dumps(entry))
+
+
+def _kept(entry: dict, shapes: tuple[Shape, ...]) -> Kept:
+    assembly = _assembly(entry["assembly"])
+    return Kept(assembly.placements, tuple(zip(shapes, entry["reaches"], strict=True)), assembly.units)
 
 
 def _read_arrays(archive: zipfile.ZipFile) -> dict[str, dict[str, Any]]:

@@ -16,7 +16,10 @@ from typing import BinaryIO
 import numpy as np
 
 from . import protocol
-from .errors import InputError
+from .alternatives import runners_up
+from .completion import complete
+from .errors import InputError, UnitsError
+from .kernels import devices
 from .library import Library
 from .photo.inputs import Setup, for_lifted
 from .pipeline import assemble, prepare
@@ -59,7 +62,12 @@ class Runner:
             try:
                 if isinstance(target, Exception):
                     raise target
-                assembly = assemble(target, library, settings, steps)
+                if job.runners_up_of:
+                    assembly = runners_up(target, library, settings, job.runners_up_of, steps)
+                elif number in job.kept:
+                    assembly = complete(target, library, settings, job.kept[number], steps)
+                else:
+                    assembly = assemble(target, library, settings, steps)
             except _CancelledError:
                 raise
             except Exception as error:  # the other targets still deserve their results
@@ -146,6 +154,8 @@ def _outcome(runner: Runner, folder: Path, progress: Progress) -> Event:
         runner.run(folder, progress)
     except _CancelledError:
         return Event("cancelled")
+    except UnitsError as error:
+        return Event("refused", str(error), units=error.factor)
     except InputError as error:
         return Event("refused", str(error))
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the add-on is waiting for an answer
@@ -160,7 +170,11 @@ def _serve(runner: Runner, folder: Path, cancelled: threading.Event) -> None:
     except FileNotFoundError:
         return  # the client withdrew the job while it waited its turn
     with events:
-        events.write(_outcome(runner, folder, _Reporter(events, cancelled)).to_line())
+        with devices.job() as warnings:
+            outcome = _outcome(runner, folder, _Reporter(events, cancelled))
+        if outcome.state == "done":
+            outcome = replace(outcome, message="\n".join(warnings))
+        events.write(outcome.to_line())
 
 
 def _listen(requests: BinaryIO, jobs: queue.Queue[tuple[Path, threading.Event]]) -> None:
