@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image
 
 import build_addon
+from part_core.geometry import kernel_cache
 
 MODULE = "bl_ext.user_default.assemble_from_library"
 MAX_RATIO = 10  # of a press to Separate by Loose Parts
@@ -25,13 +26,16 @@ SAME_COLOUR = 2  # of 255 in any channel: a vertex that moves by its last bit ma
 
 
 @contextmanager
-def installed() -> Iterator[Any]:
+def installed(keep_caches: bool = False) -> Iterator[Any]:
     """The bpy module, with an empty scene and the add-on enabled."""
     with tempfile.TemporaryDirectory() as profile:
         os.environ["BLENDER_USER_RESOURCES"] = profile  # read by the import
         os.environ["PART_CORE_PYTHON"] = sys.executable
-        for cache in ("NUMBA_CACHE_DIR", "PART_CORE_CACHE"):  # so that the first press finds both empty
-            os.environ.pop(cache, None)
+        if keep_caches:
+            os.environ["NUMBA_CACHE_DIR"] = str(kernel_cache.folder())
+        else:  # so that the first press finds both empty
+            os.environ.pop("NUMBA_CACHE_DIR", None)
+            os.environ.pop("PART_CORE_CACHE", None)
         import bpy
 
         addon = build_addon.build(Path(profile))

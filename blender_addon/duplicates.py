@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Context, Mesh, Object
 from mathutils import Matrix
 
+from . import records
 from .evaluation import Evaluated, evaluate, stage, visible_copy
 from .geometry import vertices_of
 
@@ -22,6 +23,10 @@ def free_copy(source: Object, baked: Mesh | None = None) -> Object:
     copy = source.copy()
     copy.animation_data_clear()
     copy.constraints.clear()
+    if copy.asset_data:
+        copy.asset_clear()
+    if copy.rotation_mode == "AXIS_ANGLE":  # a stamp holds the other two
+        copy.rotation_mode = "QUATERNION"
     copy.parent = None
     copy.parent_type = "OBJECT"
     copy.matrix_parent_inverse = Matrix()
@@ -77,6 +82,7 @@ def _bake(context: Context, sources: list[Object]) -> dict[Object, Mesh]:
                     copy.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
                 )
                 meshes[source].name = f"{source.name} Baked"
+                meshes[source][records.MADE] = True
             return meshes
     finally:
         bpy.data.node_groups.remove(realize)

@@ -1,7 +1,7 @@
 """Objects as the artist sees them: with modifiers, shape keys and instances, even when they are hidden."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,7 +42,7 @@ def evaluate(context: Context, objects: Iterable[Object]) -> dict[Object, Evalua
     """Blender does not evaluate hidden objects, not even their matrices, so visible copies stand in."""
     context.view_layer.update()
     visible = {obj: obj.visible_get() for obj in objects}
-    with stage(context) as collection:
+    with nullcontext() if all(visible.values()) else stage(context) as collection:
         shown = {obj: obj if visible[obj] else visible_copy(obj, collection) for obj in visible}
         depsgraph = context.evaluated_depsgraph_get()
         found = {obj: Evaluated(_array(obj.evaluated_get(depsgraph).matrix_world)) for obj in shown.values()}
@@ -51,7 +51,7 @@ def evaluate(context: Context, objects: Iterable[Object]) -> dict[Object, Evalua
 
 
 def _collect_pieces(depsgraph: bpy.types.Depsgraph, found: dict[Object, Evaluated]) -> None:
-    geometry: dict[int, Geometry] = {}  # instances share their data
+    geometry: dict[int, Geometry] = {}  # instances and linked duplicates share their data
     for instance in depsgraph.object_instances:
         obj = instance.object
         owner = (instance.parent if instance.is_instance else obj).original
@@ -61,7 +61,7 @@ def _collect_pieces(depsgraph: bpy.types.Depsgraph, found: dict[Object, Evaluate
         if instance.is_instance and obj.original != owner and kit.has_helper_name(obj):
             continue
         key = obj.data.as_pointer()
-        if key not in geometry or not instance.is_instance:
+        if key not in geometry or (not instance.is_instance and len(obj.modifiers)):
             geometry[key] = _mesh(obj) if obj.type == "MESH" else mesh_data.read_cloud(obj.data)
         found[owner].pieces.append(Piece(geometry[key], _array(instance.matrix_world), _materials(obj)))
 

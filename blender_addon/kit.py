@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import bpy
 from bpy.types import Collection, Object
 
-RESULT_MARK = "part_coverage"  # custom property of every collection that the add-on makes
+from . import records
+
 GEOMETRY_TYPES = frozenset({"MESH", "CURVE", "CURVES", "SURFACE", "FONT", "META", "POINTCLOUD"})
 # Colliders as Unreal and Godot name them, and every level of detail but the first.
 _HELPER_NAME = re.compile(r"^U(CX|BX|SP|CP)_|(-(conv)?colonly|[_. -]LOD_?0*[1-9]\d*)(\.\d+)?$", re.IGNORECASE)
@@ -38,7 +39,7 @@ def families(library: Collection, targets: Iterable[Object]) -> list[Family]:
     """The parts of `library` by name, without the targets and without earlier results."""
     left_out = set(targets)
     for collection in (library, *library.children_recursive):
-        if collection.get(RESULT_MARK) is not None:
+        if records.COVERAGE in collection:
             left_out.update(collection.objects)
     inside = set(library.all_objects) - left_out
     children = defaultdict(list)
@@ -54,8 +55,8 @@ def families(library: Collection, targets: Iterable[Object]) -> list[Family]:
         members = [root]
         for member in members:
             members.extend(children[member])
-        if matched := _matched(members, cutters):
-            found.append(Family(members, matched))
+        if solid := matched(members, cutters):
+            found.append(Family(members, solid))
     return found
 
 
@@ -82,7 +83,7 @@ def _cutters(objects: set[Object]) -> set[Object]:
     }
 
 
-def _matched(members: list[Object], cutters: set[Object]) -> list[Object]:
+def matched(members: list[Object], cutters: set[Object]) -> list[Object]:
     """A member that is switched off is a helper, unless the whole part is: then the kit is merely hidden."""
     solid = [
         obj for obj in members if may_have_geometry(obj) and not has_helper_name(obj) and obj not in cutters

@@ -1,5 +1,6 @@
 """Copies Blender's meshes and point clouds into a Geometry and back, a whole array at a time."""
 
+import zlib
 from typing import Any
 
 import bpy
@@ -7,6 +8,7 @@ import numpy as np
 from bpy.types import Mesh
 
 from .geometry import Geometry, Layer
+from .steps import Steps
 
 # For each type of attribute: the property that holds an element's value, its components and their type.
 _TYPES: dict[str, tuple[str, int, type]] = {
@@ -53,6 +55,16 @@ def read_mesh(mesh: Any) -> Geometry:
     )
 
 
+def checksum(mesh: Any) -> int:
+    """Of all that can be modelled or painted on it, and not of what is selected."""
+    total = 0
+    for attribute in sorted(mesh.attributes, key=lambda attribute: attribute.name):
+        is_content = attribute.name[:1] != "." or attribute.name == ".corner_vert"
+        if is_content and attribute.data_type in _TYPES:
+            total = zlib.crc32(_values(attribute).data if len(attribute.data) else b"", total)
+    return total
+
+
 def _layers(data: Any) -> dict[Layer, np.ndarray]:
     return {
         Layer(attribute.name, attribute.domain, attribute.data_type): _values(attribute)
@@ -71,15 +83,25 @@ def _get(elements: Any, name: str, components: int, kind: type) -> np.ndarray:
     return values
 
 
-def new_mesh(name: str, geometry: Geometry) -> Mesh:
+def new_mesh(name: str, geometry: Geometry) -> Steps[Mesh]:
     """Blender makes the triangles and edges. An edge that `geometry` lacks gets zeros in its layers."""
     mesh: Any = bpy.data.meshes.new(name)
+    try:
+        yield from _build(mesh, geometry)
+    except BaseException:
+        bpy.data.meshes.remove(mesh)
+        raise
+    return mesh
+
+
+def _build(mesh: Any, geometry: Geometry) -> Steps[None]:
     mesh.vertices.add(len(geometry.vertices))
     _fill(mesh.attributes["position"], geometry.vertices)
     if len(geometry.sizes):
-        _add_polygons(mesh, geometry)
+        yield from _add_polygons(mesh, geometry)
     names = {}
     for layer, values in geometry.layers.items():
+        yield None
         on_mesh = _on_edges(mesh, geometry, values) if layer.domain == "EDGE" else values
         names[layer] = _add_layer(mesh, layer, on_mesh)
     if geometry.uv:
@@ -93,16 +115,18 @@ def new_mesh(name: str, geometry: Geometry) -> Mesh:
         mesh.texspace_location, mesh.texspace_size = geometry.texture_space
     mesh.update()
     if geometry.normals is not None:
+        yield None
         _set_normals(mesh, geometry.normals)
-    return mesh
 
 
-def _add_polygons(mesh: Any, geometry: Geometry) -> None:
+def _add_polygons(mesh: Any, geometry: Geometry) -> Steps[None]:
     mesh.loops.add(len(geometry.corners))
     _fill(mesh.attributes[".corner_vert"], geometry.corners)
     mesh.polygons.add(len(geometry.sizes))
     mesh.polygons.foreach_set("loop_start", (np.cumsum(geometry.sizes) - geometry.sizes).astype(np.int32))
+    yield None
     mesh.update(calc_edges=True)
+    yield None
     _add_layer(mesh, Layer("material_index", "FACE", "INT"), geometry.slot)
 
 
@@ -132,8 +156,8 @@ def _fill(attribute: Any, values: np.ndarray) -> None:
 
 def _set_normals(mesh: Any, normals: np.ndarray) -> None:
     """A corner whose normal is zero keeps the one that it has."""
-    own = _get(mesh.corner_normals, "vector", 3, np.float32)
-    normals = np.where(normals.any(axis=1, keepdims=True), normals, own)
+    if not (is_given := np.einsum("ij,ij->i", normals, normals) > 0).all():
+        normals = np.where(is_given[:, None], normals, _get(mesh.corner_normals, "vector", 3, np.float32))
     if bpy.app.version >= (4, 5):
         _add_layer(mesh, Layer("custom_normal", "CORNER", "FLOAT_VECTOR"), normals)
     else:

@@ -1,27 +1,34 @@
-"""The operators: Assemble from Library, and Cancel."""
+"""The operators that run a job, and Cancel."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.types import Context, Event
 
-from . import preferences, properties
+from . import follow_ups, preferences, properties, records
 from .core import InputError
 from .job import Job, session
+from .widgets import allows, redraw
 from .worker_client import WorkerError
 
-POLL_SECONDS = 0.1
+if TYPE_CHECKING:
+    _Base = bpy.types.Operator
+else:  # Blender takes properties only from those bases that are not its own types
+    _Base = object
+
+POLL_SECONDS = 0.1  # of a script
+TICK_SECONDS = 0.02  # of the interface
 MAX_WARNINGS = 20  # thousands of targets may have one each; the rest go to the console
+FROM_PANEL = "assemble_panel"  # in the context of the panel's buttons, which cannot name a library
 _EXPECTED = (InputError, WorkerError, OSError)
+_HARMLESS = ("TIMER", "MOUSEMOVE", "INBETWEEN", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF_MOTION", "WINDOW")
 
 
-class Assemble(bpy.types.Operator):
-    """Rebuild each selected object as linked duplicates of the library's parts, in a new collection"""
+class _Runs(_Base):
+    """What they share. An argument that is left out takes its value from the panel."""
 
-    bl_idname = "part.assemble"
-    bl_label = "Assemble from Library"
-    bl_options = {"UNDO"}  # noqa: RUF012 - Blender's declaration
+    job_class = Job
 
     library: bpy.props.StringProperty(
         name="Library",
@@ -31,55 +38,63 @@ class Assemble(bpy.types.Operator):
     preset: properties.preset_property({"SKIP_SAVE"})
 
     @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if context.selected_objects else "Select the objects to rebuild"
+
+    @classmethod
     def poll(cls, context: Context) -> bool:
         if session.job:
-            cls.poll_message_set("A job is running")
-        elif not context.selected_objects:
-            cls.poll_message_set("Select the objects to rebuild")
-        return not session.job and bool(context.selected_objects)
+            return allows(cls, "A job is running")
+        if getattr(context, FROM_PANEL, None) and not properties.of(context.scene).library:
+            return allows(cls, "Choose a library")
+        return allows(cls, cls.obstacle(context))
 
     def execute(self, context: Context) -> set[Any]:
         """From a script: wait for the result."""
         try:
-            job = self._start(context)
+            job = self._start(context, in_steps=False)
             while not job.poll():
                 time.sleep(POLL_SECONDS)
-            return self._place(context, job)
+            return self._finish(job.place(context))
         except _EXPECTED as error:
             return self._fail(error)
         finally:
             session.end_job()
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        """From the button: return at once, and look at the job on a timer."""
+        """From the button: return at once, and go on with the job on a timer."""
+        redraw(context)
         try:
-            self._job = self._start(context)
+            if context.mode != "OBJECT":
+                bpy.ops.object.mode_set(mode="OBJECT")
+            self._job = self._start(context, in_steps=True)
+            self._job.advance(context)
         except _EXPECTED as error:
-            _redraw(context)
+            session.end_job()
             return self._fail(error)
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
-        self._timer = context.window_manager.event_timer_add(POLL_SECONDS, window=context.window)
+        self._timer = context.window_manager.event_timer_add(TICK_SECONDS, window=context.window)
         context.window_manager.modal_handler_add(self)
-        _redraw(context)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[Any]:
-        outcome, shown = {"CANCELLED"}, self._job.event
+        """While objects are being made, edits are held off, so that the result is one undo step."""
+        outcome, shown = {"CANCELLED"}, self._job.progress
         try:
             if session.job is not self._job or (event.type, event.value) == ("ESC", "PRESS"):
                 self.report({"INFO"}, "Assembly cancelled")
-            elif event.type == "TIMER" and self._job.poll() and _may_add_objects(context):
-                outcome = self._place(context, self._job)
+            elif event.type == "TIMER" and self._job.advance(context, _may_add_objects(context)):
+                outcome = self._finish(self._job.warnings)
+            elif self._job.holds_scene and not event.type.startswith(_HARMLESS):
+                outcome = {"RUNNING_MODAL"}
             else:
                 outcome = {"PASS_THROUGH"}
         except _EXPECTED as error:
             self._fail(error)
         finally:
-            if outcome != {"PASS_THROUGH"}:
+            if outcome <= {"CANCELLED", "FINISHED"}:
                 self.cancel(context)
-        if self._job.event != shown:
-            _redraw(context)
+        if self._job.progress != shown:
+            redraw(context)
         return outcome
 
     def cancel(self, context: Context) -> None:
@@ -87,20 +102,21 @@ class Assemble(bpy.types.Operator):
         context.window_manager.event_timer_remove(self._timer)
         if session.job is self._job:
             session.end_job()
-        _redraw(context)
+        redraw(context)
 
-    def _start(self, context: Context) -> Job:
+    def _start(self, context: Context, in_steps: bool) -> Job:
+        session.forget()
         panel = properties.of(context.scene)
+        if panel.format > records.FORMAT:
+            raise InputError(f"{context.scene.name}: it was saved by a newer version of the add-on")
         library = bpy.data.collections.get(self.library) if self.library else panel.library
         if library is None:
             raise InputError(f"{self.library}: no such collection" if self.library else "Choose a library")
-        session.error = ""
         settings = properties.read_settings(self.properties, panel, preferences.of(context))
-        session.job = Job(context, library, settings)
+        session.job = self.job_class(context, library, settings, in_steps)
         return session.job
 
-    def _place(self, context: Context, job: Job) -> set[Any]:
-        warnings = job.place(context)
+    def _finish(self, warnings: list[str]) -> set[Any]:
         for warning in warnings[:MAX_WARNINGS]:
             self.report({"WARNING"}, warning)
         if rest := warnings[MAX_WARNINGS:]:
@@ -114,7 +130,52 @@ class Assemble(bpy.types.Operator):
         return {"CANCELLED"}
 
 
-properties.add_settings(Assemble, {"SKIP_SAVE"})
+properties.add_settings(_Runs, {"SKIP_SAVE"})
+
+
+class Assemble(_Runs, bpy.types.Operator):
+    """Rebuild each selected object as linked duplicates of the library's parts"""
+
+    bl_idname = "part.assemble"
+    bl_label = "Assemble from Library"
+    bl_options = {"UNDO"}  # noqa: RUF012 - Blender's declaration
+
+
+class FitUnits(_Runs, bpy.types.Operator):
+    """Turn on Fit Units and assemble again. The duplicates are scaled, and the kit stays as it is"""
+
+    bl_idname = "part.fit_units"
+    bl_label = "Fit Units and Assemble"
+    bl_options = {"UNDO"}  # noqa: RUF012 - Blender's declaration
+
+    def _start(self, context: Context, in_steps: bool) -> Job:
+        properties.of(context.scene).fit_units = True
+        return super()._start(context, in_steps)
+
+
+class Redo(_Runs, bpy.types.Operator):
+    """Assemble the latest result again, around the instances that you have locked or changed"""
+
+    bl_idname = "part.redo"
+    bl_label = "Redo the Rest"
+    bl_options = {"UNDO"}  # noqa: RUF012 - Blender's declaration
+    job_class = follow_ups.Redo
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if properties.of(context.scene).summary.targets else "There is no result yet"
+
+
+class FindRunnersUp(_Runs, bpy.types.Operator):
+    """List the parts that come closest to the active instance, so that one can take its place"""
+
+    bl_idname = "part.find_runners_up"
+    bl_label = "Find Runners-up"
+    job_class = follow_ups.RunnersUp
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str:
+        return "" if records.instance_of(context.active_object) else "Select an instance of a result"
 
 
 class Cancel(bpy.types.Operator):
@@ -125,7 +186,7 @@ class Cancel(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return session.job is not None
+        return allows(cls, "" if session.job else "No job is running")
 
     def execute(self, context: Context) -> set[Any]:
         session.end_job()
@@ -138,12 +199,4 @@ def _may_add_objects(context: Context) -> bool:
     return context.mode == "OBJECT" and not dragging
 
 
-def _redraw(context: Context) -> None:
-    for window in context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if area.type == "VIEW_3D" and region.type == "UI":
-                    region.tag_redraw()
-
-
-CLASSES = (Assemble, Cancel)
+CLASSES = (Assemble, FitUnits, Redo, FindRunnersUp, Cancel)

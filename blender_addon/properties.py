@@ -1,17 +1,34 @@
-"""What a scene stores: the library, the settings and the last result's summary."""
+"""What a scene stores: the library, the settings, the stock and the latest result's summary."""
 
-from dataclasses import Field, fields
+from dataclasses import Field, fields, replace
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
-from .core import Settings, from_file, presets
+from .core import MAX_STOCK, Settings, from_file, presets
 
 NAME = "assemble_from_library"  # of the property on Scene
 SETTING_NAMES = tuple(setting.name for setting in fields(Settings))
 PREFERRED = ("device", "weights")  # settings of the machine, which the preferences hold
 IN_PANEL = tuple(name for name in SETTING_NAMES if name not in PREFERRED)
+COLOUR_MODES = (
+    ("NONE", "Off", "The objects' own colours"),
+    ("PART", "Part", "A colour for each part, and magenta for the remainder"),
+    (
+        "FIT",
+        "Fit",
+        "Blue for a good fit, through yellow to red for a poor one, and magenta for the remainder",
+    ),
+)
 
 
 def _label(identifier: str) -> str:
@@ -80,15 +97,54 @@ def read_settings(keywords: Any, panel: Any, preferences: Any) -> Settings:
     return Settings(**values)
 
 
+def limits(panel: Any) -> dict[str, int]:
+    return {row.name: row.stock for row in panel.parts if row.is_limited}
+
+
+def limited(settings: Settings, stock: dict[str, int], parts: list[str]) -> Settings:
+    """With the parts list's limits, which also cap an inventory file's counts."""
+    if not stock.keys() & parts:
+        return settings
+    inventory = settings.inventory or dict.fromkeys(parts, MAX_STOCK)
+    return replace(settings, inventory={name: min(n, stock.get(name, n)) for name, n in inventory.items()})
+
+
+def is_over_stock(row: Any, panel: Any) -> bool:
+    return row.is_limited and row.count > row.stock * max(panel.summary.targets, 1)
+
+
+class PartRow(bpy.types.PropertyGroup):
+    """A line of the parts list, named after its part."""
+
+    count: IntProperty(name="Used")
+    is_limited: BoolProperty(
+        name="Limit", description="Limit how many of this part are placed", options=set()
+    )
+    stock: IntProperty(
+        name="Stock",
+        description="The most that one target may get, counting those that stay. 0 leaves the part out",
+        min=0,
+        max=MAX_STOCK,
+        options=set(),
+    )
+
+
 class Summary(bpy.types.PropertyGroup):
     """Kept in the scene, so that undoing a result takes its summary away too."""
 
+    run: StringProperty(name="Run", description="The token that its collections carry")
     targets: IntProperty(name="Targets")
     instances: IntProperty(name="Instances")
     approximate: IntProperty(name="Approximate", description="How many instances are not exact copies")
     kinds: IntProperty(name="Kinds", description="How many different parts were placed")
     coverage: FloatProperty(name="Coverage", description="The lowest among the targets")
     worst_fit: FloatProperty(name="Worst Fit")
+    locked: IntProperty(name="Locked")
+    units: FloatProperty(name="Units", description="The factor that Fit Units found", default=1)
+    bodies: IntProperty(name="Bodies", description="Groups of parts that touch; 0 if that is not known")
+    overlaps: IntProperty(name="Overlaps", description="Pairs of parts that run deep into each other")
+    stands: BoolProperty(name="Stands")
+    shows_remainder: BoolProperty(name="Shows Remainder")
 
 
 class SceneProperties(bpy.types.PropertyGroup):
@@ -98,7 +154,25 @@ class SceneProperties(bpy.types.PropertyGroup):
         description="The collection of parts. Each object, together with its children, is one part",
     )
     preset: preset_property(set(), _apply_preset)
+    format: IntProperty(name="Format", description="The version of what is stored here; 0 until it is saved")
     summary: PointerProperty(type=Summary)
+    parts: CollectionProperty(type=PartRow)
+    active_part: IntProperty(name="Part", options=set())
+    poor_fit: FloatProperty(
+        name="Poor Fit",
+        description="A fit is poor if less than this share of a part's exposed surface lies on the target",
+        default=90,
+        min=0,
+        max=100,
+        precision=0,
+        step=100,
+        subtype="PERCENTAGE",
+        options=set(),
+    )
+    colour_by: EnumProperty(name="Colour By", items=COLOUR_MODES, options=set())
+    shading_before: StringProperty(
+        name="Shading Before", description="What the viewport's colour goes back to"
+    )
 
 
 add_settings(SceneProperties, set(), IN_PANEL)
@@ -108,4 +182,4 @@ def of(scene: bpy.types.Scene) -> Any:
     return getattr(scene, NAME)
 
 
-CLASSES = (Summary, SceneProperties)
+CLASSES = (PartRow, Summary, SceneProperties)

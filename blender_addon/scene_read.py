@@ -6,7 +6,8 @@ invalidates those, while a `session_uid` survives undo and renaming.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from .evaluation import Evaluated, evaluate
 from .geometry import Geometry, Material, Piece, counted, shape_of
 from .references import Reference
 
-Read = TypeVar("Read")
+Source, Read = TypeVar("Source"), TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Target:
     def origin(self) -> np.ndarray:
         """(3,) where the shape's origin is in the world."""
         return self.matrix[:3, 3]
+
+    def moved_to(self, origin: np.ndarray) -> "Target":
+        shift = np.zeros((4, 4))
+        shift[:3, 3] = origin - self.origin
+        pieces = [replace(piece, matrix=piece.matrix + shift) for piece in self.pieces]
+        return replace(self, matrix=self.matrix + shift, pieces=pieces)
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,12 @@ class Member:
 class Part:
     shape: Shape
     members: tuple[Member, ...]  # parents before their children
+
+    def pose(self, root: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        """(4, 4) from the shape to a target's, measured from `origin`, for a copy whose root is at `root`."""
+        pose = root @ np.linalg.inv(self.members[0].matrix)
+        pose[:3, 3] -= origin
+        return pose
 
 
 @dataclass(frozen=True)
@@ -88,19 +101,24 @@ def lifted_target(reference: Reference, shape: Shape) -> Target:
 
 def read(context: Context, selected: list[Object], library: Collection) -> Snapshot:
     """Raises InputError, naming the object, if the library cannot be used or none of the targets can."""
+    return capture(context, selected, library)()
+
+
+def capture(
+    context: Context, selected: list[Object], library: Collection, with_targets: bool = True
+) -> Callable[[], Snapshot]:
+    """The half of `read` that needs bpy. Returns the other half."""
     chosen = candidates(selected)
-    images = [obj for obj in chosen if references.is_reference(obj)]
-    objects = [obj for obj in chosen if not references.is_reference(obj)]
-    families = kit.families(library, objects)
+    families = kit.families(library, chosen)
+    images = [obj for obj in chosen if with_targets and references.is_reference(obj)]
+    objects = [obj for obj in chosen if with_targets and not references.is_reference(obj)]
     members = [member for family in families for member in family.members]
-    _refuse_missing(
-        [library, *library.children_recursive, *set(library.all_objects) - set(objects), *members]
-    )
+    _refuse_missing([library, *library.children_recursive, *set(library.all_objects) - set(chosen), *members])
     seen = evaluate(context, objects + members)
-    targets, faults = _usable(objects, lambda obj: _target(obj, seen[obj]))
+    pending, faults = _usable(objects, lambda obj: _target(obj, seen[obj]))
     photos, unreadable = _usable(images, references.read)
     faults += unreadable
-    if not (targets or photos):
+    if with_targets and not (pending or photos):
         raise InputError(faults[0] if faults else f"{_some(selected)}: no faces or points to rebuild")
     parts = {family.root.name_full: _part(family, seen) for family in families}
     if not any(parts.values()):
@@ -108,35 +126,37 @@ def read(context: Context, selected: list[Object], library: Collection) -> Snaps
         inside = [obj for obj in objects if obj in in_library]
         reason = f" besides the selected targets ({_some(inside)})" if inside else ""
         raise InputError(f"{library.name}: the library has no parts{reason}")
-    warnings = [f"{fault}, so it is left out" for fault in faults]
-    warnings += [f"{name}: no faces or points, so it is left out" for name in parts if not parts[name]]
-    return Snapshot(
-        context.scene.session_uid,
-        tuple(targets),
-        tuple(filter(None, parts.values())),
-        tuple(warnings),
-        tuple(photos),
-    )
+    faults += [f"{name}: no faces or points" for name in parts if not parts[name]]
+    start = Snapshot(context.scene.session_uid, (), tuple(filter(None, parts.values())), (), tuple(photos))
+    return partial(_completed, start, pending, faults)
 
 
-def _usable(objects: list[Object], read: Callable[[Object], Read]) -> tuple[list[Read], list[str]]:
+def _completed(start: Snapshot, pending: list[Callable[[], Target]], faults: list[str]) -> Snapshot:
+    targets, unusable = _usable(pending, lambda make: make())
+    if unusable and not (targets or start.references):
+        raise InputError(unusable[0])
+    warnings = tuple(f"{fault}, so it is left out" for fault in unusable + faults)
+    return replace(start, targets=tuple(targets), warnings=warnings)
+
+
+def _usable(sources: list[Source], read: Callable[[Source], Read]) -> tuple[list[Read], list[str]]:
     """Those that can be used, and what is wrong with each of the others."""
     targets, faults = [], []
-    for obj in objects:
+    for source in sources:
         try:
-            targets.append(read(obj))
+            targets.append(read(source))
         except InputError as error:
             faults.append(str(error))
     return targets, faults
 
 
-def _target(obj: Object, seen: Evaluated) -> Target:
+def _target(obj: Object, seen: Evaluated) -> Callable[[], Target]:
     _refuse_missing([obj])
     _refuse_degenerate(obj, seen.matrix)
-    pieces = counted(seen.pieces)
+    uid, name, pieces = obj.session_uid, obj.name, counted(seen.pieces)
     if not pieces:
-        raise InputError(f"{obj.name}: no faces or points to rebuild")
-    return Target(obj.session_uid, shape_of(obj.name, pieces, seen.matrix[:3, 3]), seen.matrix, pieces)
+        raise InputError(f"{name}: no faces or points to rebuild")
+    return lambda: Target(uid, shape_of(name, pieces, seen.matrix[:3, 3]), seen.matrix, pieces)
 
 
 def _part(family: kit.Family, seen: dict[Object, Evaluated]) -> Part | None:

@@ -1,70 +1,169 @@
-"""Adds the worker's results to the scene, a collection for each target."""
+"""Adds the worker's results to the scene, a collection for each target, in place of earlier ones."""
 
+import uuid
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 
 import bpy
-from bpy.types import Collection, Context
+from bpy.types import Collection, Context, Object, Scene
 
-from . import kit, properties
+from . import colours, earlier, records, remainder, stamps, summary
 from .core import Assembly, InputError
-from .placing import Duplicator, Remainders
+from .earlier import Earlier
+from .geometry import Geometry, Material
+from .placing import Duplicator, Pose, Remainders, root_poses
+from .records import Placed
 from .scene_read import Snapshot, Target
+from .steps import Steps
 
 PARENT_NAME = "Assemblies"  # of the collection that holds the results of several targets
 
 
-def write(context: Context, snapshot: Snapshot, results: list[tuple[Target, Assembly]], match: str) -> None:
-    """Raises InputError, having added nothing, if the scene or a source has gone."""
+@dataclass(frozen=True)
+class Plan:
+    """One target's result, with all worked out that needs no bpy."""
+
+    target: Target
+    assembly: Assembly
+    poses: list[Pose]
+    left: tuple[Geometry, list[Material]] | None
+    hides_remainder: bool
+    before: Earlier | None
+
+    @classmethod
+    def of(
+        cls, target: Target, assembly: Assembly, snapshot: Snapshot, match: str, before: Earlier | None
+    ) -> "Plan":
+        left = (
+            remainder.cut(target.pieces, assembly.remainder, target.matrix)
+            if len(assembly.remainder)
+            else None
+        )
+        exact = [each.is_exact for each in (*assembly.placements, *(before.staying if before else ()))]
+        # Parts that are all approximate leave scattered faces, not things that the kit lacks.
+        is_crumbs = match != "exact" and bool(exact) and not any(exact)
+        return cls(
+            target,
+            assembly,
+            root_poses(assembly.placements, snapshot.parts, target.origin),
+            left,
+            is_crumbs,
+            before,
+        )
+
+
+@dataclass(frozen=True)
+class _Draft:
+    plan: Plan
+    name: str  # the target's, by now
+    made: Collection  # holds the new objects, and is the result's if there was none
+    result: Collection
+
+
+def write(
+    context: Context, snapshot: Snapshot, plans: list[Plan], progress: Callable[[float], None]
+) -> Steps[None]:
+    """Raises InputError if the scene or a source has gone. Then, or if abandoned, it has changed nothing."""
     scene = next((scene for scene in bpy.data.scenes if scene.session_uid == snapshot.scene_uid), None)
     if scene is None:
         raise InputError("The scene was deleted while the job ran")
-    used = {placement.part for _, assembly in results for placement in assembly.placements}
-    parts = [part for part in snapshot.parts if part.shape.name in used]
     objects = {obj.session_uid: obj for obj in bpy.data.objects}
+    existing = {collection.session_uid: collection for collection in records.results(scene)}
+    drafts = [_draft(plan, objects, existing.get(plan.before.uid) if plan.before else None) for plan in plans]
+    added = [draft.made for draft in drafts]
+    try:
+        meshes = yield from _fill(context, snapshot, drafts, objects, progress)
+        replaced = yield from _replaced(scene, drafts)
+        added += _show(scene, drafts)
+        yield None  # Blender evaluates and draws the new objects
+    except BaseException:
+        records.remove([obj for draft in drafts for obj in draft.made.objects])
+        bpy.data.batch_remove(added)
+        raise
+    records.remove(replaced)
+    bpy.data.batch_remove([draft.made for draft in drafts if draft.made != draft.result])
+    for placed, name in meshes if replaced else ():  # their names have come free
+        stamps.rename(placed, name)
+    run = uuid.uuid4().hex
+    for draft in drafts:
+        _record(draft, objects.get(draft.plan.target.uid), run)
+    summary.begin(scene, run, [plan.assembly for plan in plans], [part.shape.name for part in snapshot.parts])
+    summary.note_remainder(scene, any(plan.left and not plan.hides_remainder for plan in plans))
+    colours.refresh(scene)
 
-    collections, remainders = [], Remainders()
+
+def _draft(plan: Plan, objects: dict[int, Object], existing: Collection | None) -> _Draft:
+    name = objects[plan.target.uid].name if plan.target.uid in objects else plan.target.shape.name
+    made = bpy.data.collections.new(f"{name} Assembly")
+    made[records.RESULT] = existing[records.RESULT] if existing else uuid.uuid4().hex[:16]
+    made[records.TITLE] = made.name
+    return _Draft(plan, name, made, existing or made)
+
+
+def _fill(
+    context: Context,
+    snapshot: Snapshot,
+    drafts: list[_Draft],
+    objects: dict[int, Object],
+    progress: Callable[[float], None],
+) -> Steps[list[tuple[Placed, str]]]:
+    """Returns the remainders and lifted meshes, with the names that they are to have."""
+    used = {placement.part for draft in drafts for placement in draft.plan.assembly.placements}
+    parts = [part for part in snapshot.parts if part.shape.name in used]
+    remainders, meshes = Remainders(), []
+    done, total = 0, sum(len(draft.plan.poses) for draft in drafts)
     with closing(Duplicator(context, parts, objects)) as duplicator:
-        for target, assembly in results:
-            name = objects[target.uid].name if target.uid in objects else target.shape.name
-            collection = _new_collection(f"{name} Assembly", assembly.coverage)
-            for placement in assembly.placements:
-                duplicator.place(collection, target, placement)
-            if len(assembly.remainder):
-                hide = match != "exact" and _leaves_crumbs(assembly)
-                remainders.place(collection, f"{name} Remainder", target, assembly.remainder, hide)
-            if target.is_lifted:
-                remainders.place_lifted(collection, f"{name} Lifted", target)
-            collections.append(collection)
-    # Last, because linking objects into a collection of a scene is slower.
-    scene.collection.children.link(collections[0] if len(collections) == 1 else _gathered(collections))
-    _summarise(scene, [assembly for _, assembly in results])
-    context.view_layer.update()
+        for draft in drafts:
+            plan, made, token = draft.plan, draft.made, draft.made[records.RESULT]
+            for placement, pose in zip(plan.assembly.placements, plan.poses, strict=True):
+                duplicator.place(made, token, placement, pose)
+                progress((done := done + 1) / total)
+                yield None
+            if plan.left:
+                name = f"{draft.name} Remainder"
+                placed = yield from remainders.place(made, name, plan.target, plan.left, plan.hides_remainder)
+                meshes.append((placed, name))
+            if plan.target.is_lifted:
+                name = f"{draft.name} Lifted"
+                meshes.append(((yield from remainders.place_lifted(made, name, plan.target)), name))
+    return meshes
 
 
-def _leaves_crumbs(assembly: Assembly) -> bool:
-    """Parts that are all approximate leave scattered faces, not things that the kit lacks."""
-    return bool(assembly.placements) and not any(placement.is_exact for placement in assembly.placements)
+def _replaced(scene: Scene, drafts: list[_Draft]) -> Steps[list[Object]]:
+    """What was to go when the job began, less what the artist has locked or touched since."""
+    again = [draft for draft in drafts if draft.made != draft.result]
+    doomed = {uid for draft in again for uid in draft.plan.before.replaced}
+    return [
+        obj
+        for placed, state in (yield from earlier.states(scene, [draft.result for draft in again]))
+        if placed.root.session_uid in doomed and earlier.is_replaceable(placed, state)
+        for obj in placed.objects
+    ]
 
 
-def _new_collection(name: str, coverage: float) -> Collection:
-    collection = bpy.data.collections.new(name)
-    collection[kit.RESULT_MARK] = coverage
-    return collection
+def _show(scene: Scene, drafts: list[_Draft]) -> list[Collection]:
+    """Last, because linking objects into a collection of a scene is slower. Returns any new parent."""
+    for draft in drafts:
+        for obj in draft.made.objects if draft.made != draft.result else ():
+            draft.result.objects.link(obj)
+    fresh = [draft for draft in drafts if draft.made == draft.result]
+    if len(fresh) < 2:
+        for draft in fresh:
+            scene.collection.children.link(draft.made)
+        return []
+    parent = bpy.data.collections.new(PARENT_NAME)
+    parent[records.COVERAGE] = min(draft.plan.assembly.coverage for draft in fresh)
+    for draft in fresh:
+        parent.children.link(draft.made)
+    scene.collection.children.link(parent)
+    return [parent]
 
 
-def _gathered(collections: list[Collection]) -> Collection:
-    parent = _new_collection(PARENT_NAME, min(collection[kit.RESULT_MARK] for collection in collections))
-    for collection in collections:
-        parent.children.link(collection)
-    return parent
-
-
-def _summarise(scene: bpy.types.Scene, assemblies: list[Assembly]) -> None:
-    placements = [placement for assembly in assemblies for placement in assembly.placements]
-    summary = properties.of(scene).summary
-    summary.targets = len(assemblies)
-    summary.instances = len(placements)
-    summary.approximate = sum(not placement.is_exact for placement in placements)
-    summary.kinds = len({placement.part for placement in placements})
-    summary.coverage = min(assembly.coverage for assembly in assemblies)
-    summary.worst_fit = min((placement.fit for placement in placements), default=0.0)
+def _record(draft: _Draft, target: Object | None, run: str) -> None:
+    result, assembly = draft.result, draft.plan.assembly
+    result[records.VERSION], result[records.RUN] = records.FORMAT, run
+    result[records.COVERAGE], result[records.UNITS] = assembly.coverage, assembly.units
+    result[records.ORIGIN] = draft.plan.target.origin.tolist()
+    if target:
+        result[records.TARGET] = target

@@ -9,18 +9,21 @@ if TYPE_CHECKING:
     from part_core import presets, protocol
     from part_core.assembly import Assembly, Placement
     from part_core.errors import InputError
+    from part_core.formats.tables import parts_list
     from part_core.photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
-    from part_core.settings import Settings, from_file
+    from part_core.settings import MAX_STOCK, Settings, from_file
     from part_core.shape import Shape
 else:
     from . import presets, protocol
     from .assembly import Assembly, Placement
     from .errors import InputError
+    from .formats.tables import parts_list
     from .photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
-    from .settings import Settings, from_file
+    from .settings import MAX_STOCK, Settings, from_file
     from .shape import Shape
 
 __all__ = [
+    "MAX_STOCK",
     "REMOVER_TERMS",
     "SHAPE_TERMS",
     "Assembly",
@@ -31,6 +34,7 @@ __all__ = [
     "Setup",
     "Shape",
     "from_file",
+    "parts_list",
     "presets",
     "protocol",
     "read_photo",

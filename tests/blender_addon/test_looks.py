@@ -38,7 +38,7 @@ def test_a_welded_floor_of_symmetric_tiles_keeps_each_texture_s_turn(kit):
     assert bpy.context.scene.assemble_from_library.summary.approximate == 0
 
 
-def test_equal_shapes_are_told_apart_by_materials_of_the_mesh_or_the_object(kit):
+def test_row_13_equal_shapes_are_told_apart_by_materials_of_the_mesh_or_the_object(kit):
     oak, pine = (dressed(box(name, (1, 2, 3), kit), name) for name in ("Oak", "Pine"))
     painted = link("Painted", oak.data, kit)
     painted.material_slots[0].link = "OBJECT"
@@ -57,6 +57,15 @@ def test_equal_shapes_are_told_apart_by_materials_of_the_mesh_or_the_object(kit)
         material("Oak"),
     )  # the same worker sees it
     assert names(assemble()) == ["Oak", "Painted", "Pine", "Oak"]
+
+
+def test_row_13_of_parts_that_look_alike_the_least_turned_is_placed(kit):
+    standing = box("Standing", (1, 2, 3), kit)
+    lying = box("Lying", (3, 2, 1), kit)
+    level((lying, pose(0)), (standing, pose(9)))
+    result = sorted(assemble(), key=lambda obj: obj.location.x)
+    assert [obj["part_name"] for obj in result] == ["Lying", "Standing"]
+    assert np.allclose([obj.rotation_euler for obj in result], 0, atol=1e-5)
 
 
 def test_a_mirrored_object_s_uvs_and_materials_follow_its_reversed_faces(addon, kit):

@@ -45,7 +45,7 @@ def test_they_are_one_job_and_their_results_share_one_parent_collection(addon, k
     assert len(bpy.data.objects) == 3 + 2 * 150
 
 
-def test_the_calls_that_the_add_on_makes_grow_linearly(addon, kit):
+def test_row_15_the_calls_that_the_add_on_makes_grow_linearly(addon, kit):
     parts = [rock("Rock", kit), rock("Unknown", seed=1)]
 
     def calls(count):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import sys
 import venv
 from pathlib import Path
@@ -10,8 +11,8 @@ import bpy
 import pytest
 from mathutils import Matrix
 
+from build_addon import ROOT
 from part_core import protocol
-from part_core.network.weights import SHIPPED
 from part_core.settings import Settings
 from tests.blender_addon.scenes import (
     assemble,
@@ -31,7 +32,7 @@ def target(kit):
     return joined(rock("Rock", kit))
 
 
-def test_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
+def test_row_18_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
     parts = [rock("Stein ü", kit, seed=1), rock("岩/2", kit, seed=2)]
     targets = [joined(part, name=f"Wand {part.name}") for part in parts]
     select(*targets)
@@ -49,7 +50,7 @@ def test_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
     assert set(bpy.context.selected_objects) == set(targets)
 
 
-def test_a_thousand_duplicates_are_placed(addon, kit):
+def test_row_15_a_thousand_duplicates_are_placed(addon, kit):
     poses = [Matrix.Translation((3 * x, 3 * y, 0)) for x in range(40) for y in range(25)]
     joined(rock("Rock", kit), poses=poses)
     job = wait(start(addon))
@@ -79,7 +80,8 @@ def test_the_preferred_weights_are_used_and_must_exist(addon, kit, target, tmp_p
     preferences.weights = str(tmp_path / "mine.safetensors")
     with pytest.raises(RuntimeError, match=r"mine\.safetensors: no such weights file"):
         bpy.ops.part.assemble(library="Kit")
-    assert bpy.ops.part.assemble(library="Kit", weights=str(SHIPPED)) == {"FINISHED"}
+    shipped = ROOT / "weights" / "part.safetensors"
+    assert bpy.ops.part.assemble(library="Kit", weights=str(shipped)) == {"FINISHED"}
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_the_preferred_weights_are_used_and_must_exist(addon, kit, target, tmp_p
         (lambda part, target: target.select_set(False), "Select the objects to rebuild"),
     ],
 )
-def test_bad_input_is_refused_by_name_and_changes_nothing(kit, target, spoil, message):
+def test_row_11_bad_input_is_refused_by_name_and_changes_nothing(kit, target, spoil, message):
     spoil(bpy.data.objects["Rock"], target)
     kit.hide_viewport = "selected" not in message
     before = inventory()
@@ -114,7 +116,7 @@ def test_a_target_that_no_part_fits_gets_only_a_remainder_and_a_warning(addon, k
     assert bpy.data.collections["Target Assembly"].objects.keys() == ["Target Remainder"]
 
 
-def test_undo_and_renaming_during_a_job_do_no_harm(addon, target):
+def test_row_16_undo_and_renaming_during_a_job_do_no_harm(addon, target):
     bpy.ops.ed.undo_push(message="Before")
     rock("Mistake")
     bpy.ops.ed.undo_push(message="Mistake")
@@ -128,7 +130,14 @@ def test_undo_and_renaming_during_a_job_do_no_harm(addon, target):
     assert_same_surface(bpy.data.collections["Wall Assembly"].objects, triangles([bpy.data.objects["Wall"]]))
 
 
-def test_a_part_deleted_during_a_job_is_named_and_nothing_is_placed(addon, target):
+def test_row_16_opening_another_file_cancels_the_job(addon, target):
+    addon.job.session.job = start(addon)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    assert addon.job.session.job is None
+    assert not bpy.data.objects
+
+
+def test_row_16_a_part_deleted_during_a_job_is_named_and_nothing_is_placed(addon, target):
     job = start(addon)
     bpy.data.objects.remove(bpy.data.objects["Rock"])
     before = inventory()
@@ -188,10 +197,11 @@ def test_an_inherited_python_path_does_not_reach_the_worker(addon, target, tmp_p
 
 def test_the_interpreter_comes_from_the_variable_or_else_the_preference(addon, target, monkeypatch):
     preferences = addon.preferences.of(bpy.context)
+    python = os.environ["PART_CORE_PYTHON"]
     monkeypatch.delenv("PART_CORE_PYTHON")
     with pytest.raises(RuntimeError, match="No Python for the worker"):
         assemble()
-    preferences.python = sys.executable
+    preferences.python = python
     try:
         assert len(assemble()) == 2
         monkeypatch.setenv("PART_CORE_PYTHON", "/no/such/python")
