@@ -1,7 +1,6 @@
 """How the backend stands and what to press: briefly in the sidebar, and in full in Preferences."""
 
 import os
-import textwrap
 
 from bpy.types import Context, UILayout
 
@@ -10,8 +9,7 @@ from .core import InputError
 from .install_operators import CancelInstall, Install, Remove, Repair
 from .installer import builds
 from .job import session
-
-CHARACTER_WIDTH = 7  # pixels at a UI scale of 1, on the generous side: a label does not wrap by itself
+from .widgets import draw_text
 
 
 def draw_backend(layout: UILayout, context: Context) -> bool:
@@ -22,7 +20,7 @@ def draw_backend(layout: UILayout, context: Context) -> bool:
     if existing := preferences.existing_python(context):
         if not (fault := _fault_of(existing)):
             return True
-        _draw_text(layout, context, fault)
+        draw_text(layout, context, fault)
     elif preferences.home().fault():
         _draw_offer(layout, context)
     else:
@@ -41,7 +39,7 @@ def draw_preferences(layout: UILayout, context: Context) -> None:
         layout.label(
             text=f"The backend is ready, and takes {builds.gigabytes(record.size)}", icon="CHECKMARK"
         )
-        _draw_text(layout, context, record.summary)
+        draw_text(layout, context, record.summary)
         _draw_failure(layout, context)
     row = layout.row()
     if not install_operators.running() and home.folder.exists():
@@ -58,7 +56,7 @@ def draw_preferences(layout: UILayout, context: Context) -> None:
     if override := os.environ.get(environment.VARIABLE):
         layout.label(text=f"{environment.VARIABLE} overrides these: {override}", icon="INFO")
     if (existing := preferences.existing_python(context)) and (fault := _fault_of(existing)):
-        _draw_text(layout, context, fault)
+        draw_text(layout, context, fault)
 
 
 def _fault_of(python: str) -> str:
@@ -83,12 +81,12 @@ def _draw_offer(layout: UILayout, context: Context) -> None:
     is_new = not home.folder.exists()
     size = builds.gigabytes(builds.expected_bytes(builds.resolve(order.torch)))
     source = "It comes from the wheels folder." if order.wheels else f"It takes about {size} on disk."
-    _draw_text(layout, context, f"{home.fault()}. {source if is_new else 'Press Repair.'}")
+    draw_text(layout, context, f"{home.fault()}. {source if is_new else 'Press Repair.'}")
     button = layout.row()
     button.scale_y = 1.5
     button.operator((Install if is_new else Repair).bl_idname, icon="IMPORT" if is_new else "FILE_REFRESH")
     if not (order.is_online or order.wheels):
-        _draw_text(layout, context, "Downloading needs online access.")
+        draw_text(layout, context, "Downloading needs online access.")
         layout.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
     _draw_failure(layout, context)
 
@@ -97,11 +95,4 @@ def _draw_failure(layout: UILayout, context: Context) -> None:
     if (latest := install_operators.latest) and latest.news.state == "failed":
         box = layout.box()
         box.alert = True
-        _draw_text(box, context, latest.news.message)
-
-
-def _draw_text(layout: UILayout, context: Context, text: str) -> None:
-    column = layout.column(align=True)
-    width = context.region.width / context.preferences.system.ui_scale / CHARACTER_WIDTH - 6
-    for line in textwrap.wrap(text, max(10, int(width))):
-        column.label(text=line, translate=False)
+        draw_text(box, context, latest.news.message)

@@ -46,4 +46,4 @@ def test_each_platform_gets_its_own_uv_and_the_index_is_the_one_blender_would_wr
     blender_tool("server-generate", "--repo-dir", index.parent)
     theirs = json.loads(index.read_text())
     theirs["data"].sort(key=lambda entry: entry["platforms"])
-    assert ours == theirs
+    assert ours == {key: theirs[key] for key in ("version", "blocklist", "data")}  # 5.3 adds one for assets
