@@ -14,7 +14,7 @@ from typing import Annotated, Any, cast, get_args
 import numpy as np
 import typer
 
-from benchmarks import cases, levels, pictures, scoring, trial
+from benchmarks import cases, jobs, levels, pictures, scoring, trial
 from benchmarks.cases import Form, Suite
 from benchmarks.refinement import refined
 from part_core import pipeline
@@ -175,6 +175,13 @@ def gallery(
         rows.append([exhibits[rank] for rank in (0, len(exhibits) // 2, -1)])
         typer.echo(f"{form}, {len(exhibits)} targets: F1 {fmean(each.verdict.f1 for each in exhibits):.1f}")
     pictures.gallery(out, rows)
+    return 0
+
+
+@app.command()
+def kits(out: Annotated[Path, typer.Argument(help="A PNG file to write")], seed: int = 0) -> int:
+    """Draw each job whose kit does not match."""
+    jobs.draw(out, seed)
     return 0
 
 

@@ -20,8 +20,10 @@ UNSEEN_REBATE = 0.9  # of that price, for area off a noisy surface, since scanne
 MISFIT_PRICE = 1.0  # for each unit of a part's area that stands in empty space
 SCALE_PRICE = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PRICE = 0.02  # for each unit of area, so that only a part that needs it is mirrored
+LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
+LOOSE_TWIST = 0.5  # and TWIST then
 CLOSE_SHARE = 0.1  # of a point's quality then, for lying within TIGHT
-LOOSE_THRIFT = 8.0  # factor on the prices of placements and parts, without the true ones
+LOOSE_THRIFT, SCALED_THRIFT = 10.5, 5.0  # factors on the prices of placements and parts, without the true ones
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
@@ -40,7 +42,7 @@ def qualities(scene: Scene) -> np.ndarray:
     exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
     if scene.is_loose:  # nearly flat at first, so that no part is added only to bring another's points closer
         return np.rint(
-            PERFECT * (CLOSE_SHARE * tight + (1 - CLOSE_SHARE) * (1 - (steps / LOOSE) ** 3) ** 2)
+            PERFECT * (CLOSE_SHARE * tight + (1 - CLOSE_SHARE) * (1 - (steps / LOOSE) ** 4) ** 2)
         ).astype(np.uint8)
     share = EXACT_SHARE * _clarity(scene.surface)
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
@@ -50,7 +52,11 @@ def quality_at(scene: Scene, candidates: Candidates, points: np.ndarray) -> np.n
     """(C, P) uint8 at the (P,) numbered evidence points."""
     tolerance = scene.surface.tolerance
     distances = scene.kernels.cover(
-        candidates.part, candidates.pose, points, LOOSE * tolerance, TWIST * tolerance
+        candidates.part,
+        candidates.pose,
+        points,
+        LOOSE * tolerance,
+        (LOOSE_TWIST if scene.is_loose else TWIST) * tolerance,
     )
     distances *= 255.5 / (LOOSE * tolerance)
     return qualities(scene).take(distances.astype(np.uint8))
@@ -58,7 +64,10 @@ def quality_at(scene: Scene, candidates: Candidates, points: np.ndarray) -> np.n
 
 def misfit(scene: Scene, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
     """For each part sample, how surely it stands in empty space, 0 to 1."""
-    return emptiness * np.clip((distance - scene.surface.field.slack) / scene.surface.tolerance, 0, 1)
+    start, width = LOOSE_OVERHANG if scene.is_loose else (0, 1)
+    return emptiness * np.clip(
+        ((distance - scene.surface.field.slack) / scene.surface.tolerance - start) / width, 0, 1
+    )
 
 
 def costs(scene: Scene, candidates: Candidates, distance: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
@@ -80,7 +89,8 @@ def part_price(scene: Scene) -> float:
 
 
 def _thrift(scene: Scene) -> float:
-    return LOOSE_THRIFT if scene.is_loose else 1
+    """Parts that cannot be scaled are tiled sooner, so they must be dearer."""
+    return (SCALED_THRIFT if scene.leeway.scales else LOOSE_THRIFT) if scene.is_loose else 1
 
 
 @dataclass(frozen=True, eq=False)

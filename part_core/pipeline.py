@@ -41,9 +41,10 @@ def _assemble(target: Shape, library: Library, settings: Settings, progress: Pro
     work = _Work(target, library, stock, settings, device)
     if settings.uses("exact") and not target.is_cloud:
         work.copy(progress)
-    if not (work.placements or settings.fit_units or work.is_scenery):
+    is_dressed = settings.is_modular and not work.placements and work.dress(progress)
+    if not (work.placements or settings.fit_units):
         units.check(target, library, settings, device, progress)
-    if settings.searches and not work.is_done and not work.dress(progress):
+    if settings.searches and not (work.is_done or is_dressed):
         work.approximate(progress)
     placements = tuple(replace(p, matrix=np.diag([factor] * 3 + [1]) @ p.matrix) for p in work.placements)
     coverage = 1 - float(work.sizes[work.left].sum() / max(work.sizes.sum(), 1e-300)) if placements else 0.0
@@ -110,15 +111,8 @@ class _Work:
                 stock,
             )
 
-    @property
-    def is_scenery(self) -> bool:
-        """Whether the settings ask for a room or a blockout, which is far larger than any part."""
-        return self.settings.searches and (self.settings.grid > 0 or self.settings.rotation != "free")
-
     def dress(self, progress: Progress) -> bool:
         """Whether the target is a blockout for a modular kit. If so, it is dressed."""
-        if self.placements or not self.settings.is_modular:
-            return False
         if found := modular.dress(self.target, self.library, self.stock, self.settings, progress):
             self.placements, self.left = found
         return found is not None

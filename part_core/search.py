@@ -66,9 +66,12 @@ def search(
         is_fuller = scene.stock.use_all and explanation.size > before.size
         stalls = 0 if is_fuller or explanation.value >= before.value + STALL else stalls + 1
         left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
-        is_vain = done >= FAIR_TRY and not scene.stock.use_all and patchiness(scene, explanation) > HOPELESS
-        if stalls >= (effort.patience if scene.is_loose else effort.for_remainder(left).patience) or (
-            is_vain and not scene.is_loose
+        if stalls >= (effort if scene.is_loose else effort.for_remainder(left)).patience:
+            break
+        if (
+            done >= FAIR_TRY
+            and not (scene.is_loose or scene.stock.use_all)
+            and patchiness(scene, explanation) > HOPELESS
         ):
             break
     return explanation

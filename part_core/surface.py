@@ -26,7 +26,7 @@ NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
 NOISY_ALLOWANCE = 0.1  # for `visibility.emptiness`: noisy points most likely come from a scanner
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
-CROWD_REACH, CROWDS = 0.15, (0.2, 1.5)  # of the radius; and points within it over the usual, least and most
+CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
@@ -94,7 +94,7 @@ class Surface:
         )
 
     def by_extent(self, rng: np.random.Generator) -> "Surface":
-        """With more of the evidence on thin things. A leg is little of a table's area, and much of its look."""
+        """With more of the evidence on thin things. A leg has little area, but counts for much."""
         points, reach = self.field.discs[:, :3], CROWD_REACH * self.radius
         crowd = (
             cKDTree(points[:2000]).query_ball_point(self.points, reach, return_length=True)[self.proxy] + 1

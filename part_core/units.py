@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from part_core import search
+from part_core import room, search
 from part_core.candidates import Candidates
 from part_core.effort import EFFORTS, Effort
 from part_core.errors import UnitsError
@@ -28,6 +28,7 @@ LOOKS, FINALISTS = 2, 4
 TRIAL = Effort(2, 1, 0.6)
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
 TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
+ROOM = 3.0  # a room's radius over its largest piece's
 PLAINLY = 5  # a factor that no choice of parts explains
 KNOWN = {
     10: "centimetres and millimetres",
@@ -45,6 +46,8 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
         return found
     if not settings.searches:
         return 1.0
+    if settings.rotation != "free" and (found := _of_room(target, library)):
+        return found
     rng, plain = np.random.default_rng(settings.seed), replace(settings, scale="fixed", method="full")
 
     def scene_at(value: float) -> Scene:
@@ -69,11 +72,8 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
 
 def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
     """For a target without exact copies. Raises UnitsError if it and the kit plainly differ in units."""
-    radius = _radius(target)
-    if (
-        settings.tolerance
-        or TOO_SMALL * np.median(library.radii) <= radius <= TOO_LARGE * library.radii.max()
-    ):
+    radius, most = _radius(target), TOO_LARGE * (1 if settings.rotation == "free" else ROOM)
+    if settings.tolerance or TOO_SMALL * np.median(library.radii) <= radius <= most * library.radii.max():
         return
     found = factor(target, library, settings, device, progress)
     if (times := max(found, 1 / found)) > PLAINLY:
@@ -111,6 +111,14 @@ def _of_copies(
             bins = np.unique(np.rint((logs - np.median(logs)) / 1e-3), return_inverse=True)[1]
             return start * float(np.exp(np.median(logs[bins == np.bincount(bins).argmax()])))
     return 0.0
+
+
+def _of_room(target: Shape, library: Library) -> float:
+    """The usual ratio of units under which it is nearest to a room's size, or 0 if it has no floor then."""
+    ratios = np.array([1, *KNOWN, *(1 / ratio for ratio in KNOWN)])
+    ratio = ratios[np.abs(np.log(ratios * ROOM * library.radii.max() / _radius(target))).argmin()]
+    shrunk = replace(target, vertices=target.vertices / ratio)
+    return float(ratio) * (room.plots(shrunk, library, np.random.default_rng(0)) is not None)
 
 
 def _voted(scene: Scene, settings: Settings, device: str, progress: Progress) -> np.ndarray:

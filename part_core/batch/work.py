@@ -10,7 +10,7 @@ from part_core.batch.resume import Job, fingerprint, stamped
 from part_core.errors import InputError
 from part_core.formats.read import read_parts, read_shape
 from part_core.formats.remainder import encode_remainder
-from part_core.formats.tables import summary
+from part_core.formats.tables import remarks, summary
 from part_core.formats.write import is_ours, make_folder, write_atomically, write_export
 from part_core.photo.inputs import for_lifted
 from part_core.progress import Progress, silent
@@ -67,4 +67,4 @@ def _assemble(job: Job, task: Task, library: "Library", progress: Progress) -> s
         elif is_ours(task.remainder):
             task.remainder.unlink(missing_ok=True)
     write_atomically(task.result, stamped(assembly, made_from, task.extras))  # last: it marks the target done
-    return summary(assembly)
+    return ", ".join([summary(assembly), *remarks(assembly)])

@@ -36,12 +36,13 @@ class Rules(NamedTuple):
 def search(
     mesh: Mesh,
     owners: Owners,
+    seeds: np.ndarray,
     patterns: Mapping[int, Pattern],
     rules: Rules,
     progress: Callable[[float], None],
 ) -> np.ndarray:
-    """(N, COLUMNS) finds that hold a face which nothing has claimed. Some are there several times."""
-    seeds, size = np.flatnonzero(owners.face < 0), STRETCH_BLOCK if rules.freedom == STRETCH else BLOCK
+    """(N, COLUMNS) finds that hold one of the unclaimed faces `seeds`. Some are there several times."""
+    size = STRETCH_BLOCK if rules.freedom == STRETCH else BLOCK
     blocks, own = range(0, len(seeds), size), threading.local()
     anchors = list(threaded_map(lambda pattern: pattern.anchors(rules.freedom), patterns.values()))
     if rules.is_quick:

@@ -37,3 +37,13 @@ def parts_list(assembly: Assembly, stock: Mapping[str, int] | None = None) -> by
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def remarks(assembly: Assembly) -> list[str]:
+    """What an artist would want to know besides the summary."""
+    found = [f"kit scaled by {assembly.units:.4g}"] if assembly.units != 1 else []
+    if (structure := assembly.structure) and not all(placement.is_exact for placement in assembly.placements):
+        found += [f"{structure.bodies} separate bodies"] * (structure.bodies > 1)
+        found += [_counted(len(structure.overlaps), "deep overlap")] * bool(structure.overlaps)
+        found += ["would not stand"] * (not structure.stands)
+    return found

@@ -27,6 +27,7 @@ from part_core.shape import Shape
 from part_core.stock import Stock
 
 UPRIGHT = np.cos(np.radians(0.1))
+SKIN, ALIKE = 2000, 1.1  # faces of an island; and of a part that may be that island, over those
 COARSEST = 0.005  # of a part's radius: coordinates on a wider grid were modelled so, not rounded
 MAX_ROUNDING = 0.05  # of the telltales' height; with more, any triangle would pass for it
 
@@ -41,7 +42,8 @@ class Copies:
 def propose(target: Shape, library: Library, stock: Stock, settings: Settings, progress: Progress) -> Copies:
     progress("Finding exact copies", 0)
     freest, left = SCALES.index(settings.scale), np.ones(len(target.faces), bool)
-    rigid, scaled = _patterns(target, library, settings)
+    is_skin = _is_skin(target, library) if freest and settings.match != "exact" else ~left
+    rigid, scaled = _patterns(target, library, settings, bool(freest) and not is_skin.all())
     if not rigid and not scaled:
         return Copies([], np.zeros(0, int), left)
     centre, patterns = (target.vertices.min(0) + target.vertices.max(0)) / 2, rigid | scaled
@@ -49,12 +51,18 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     claims = Claims(mesh, patterns, stock.counts)
 
     def run(freedom: int, is_lenient: bool, is_quick: bool = False) -> int:
-        if not (claims.owners.face < 0).any():
+        seeds = np.flatnonzero((claims.owners.face < 0) & (freedom == RIGID or ~is_skin[mesh.source]))
+        if not len(seeds):
             return 0
         label = "Finding exact copies" if freedom == RIGID else "Finding scaled copies"
         rules = Rules(freedom, settings.mirror, is_lenient, is_quick)
         finds = search(
-            mesh, claims.owners, scaled if freedom else rigid, rules, lambda done: progress(label, done)
+            mesh,
+            claims.owners,
+            seeds,
+            scaled if freedom else rigid,
+            rules,
+            lambda done: progress(label, done),
         )
         return claims.admit(finds)
 
@@ -91,7 +99,7 @@ def _is_upright(copy: Copy, part: Shape, target: Shape) -> bool:
 
 
 def _patterns(
-    target: Shape, library: Library, settings: Settings
+    target: Shape, library: Library, settings: Settings, may_scale: bool
 ) -> tuple[dict[int, Pattern], dict[int, Pattern]]:
     """The parts that may have rigid copies, and those that may have scaled ones."""
     meshes = np.flatnonzero([not shape.is_cloud for shape in library.shapes])
@@ -109,8 +117,7 @@ def _patterns(
     slacks = np.repeat(2 * (PRECISION * radii + rounding), telltales.shape[1])
     is_present = matching.present(target, sides_of(telltales.reshape(-1, 3, 3)), slacks)
     may_be_rigid = is_present.reshape(telltales.shape[:2]).any(1)
-    faces = np.array([len(library.shapes[index].faces) for index in meshes])
-    may_be_scaled = faces >= (_least_faces(target, settings) if settings.scale != "fixed" else np.inf)
+    may_be_scaled = np.full(len(meshes), may_scale)
 
     def usable(row: int) -> Pattern | None:
         index = int(meshes[row])
@@ -126,12 +133,17 @@ def _patterns(
     return rigid, scaled
 
 
-def _least_faces(target: Shape, settings: Settings) -> float:
-    """A remeshed skin is one large manifold. Looking for stretched small parts in it is slow and vain."""
-    if settings.match == "exact" or not topology.is_manifold(target.faces):
-        return 0
-    label = topology.islands(target.faces)
-    return float(np.quantile(np.bincount(label)[label], 0.1)) / 20
+def _is_skin(target: Shape, library: Library) -> np.ndarray:
+    """For each face, whether it is of a large manifold island unlike any part in size: a remesh or a scan.
+
+    Looking for scaled parts in those is slow and vain.
+    """
+    if not topology.is_manifold(target.faces):
+        return np.zeros(len(target.faces), bool)
+    label, own = topology.islands(target.faces), np.sort([len(shape.faces) for shape in library.shapes])
+    faces = np.bincount(label)
+    is_unlike = np.searchsorted(own, faces) == np.searchsorted(own, ALIKE * faces)
+    return ((faces > SKIN) & is_unlike)[label]
 
 
 @lru_cache(maxsize=1)

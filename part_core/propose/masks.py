@@ -41,12 +41,12 @@ class Masks:
         """Of each mask's (B, K) `offered` parts, those most like it, and the label of each."""
         half = scene.library.table.half
         canonical = Boxes(np.broadcast_to(np.eye(3, 4), (len(half), 3, 4)), half)
-        found, labels = [], []
+        found, labels, flips = [], [], variants.handed(scene, variants.FLIPS)
         for own, theirs in ((self.boxes, canonical), (self.moments, scene.library.moments)):
             likest = variants.unlikeness(scene, own.half, theirs.half[offered]).argsort(1, kind="stable")
             part = np.take_along_axis(offered, likest[:, :ALIKE_PARTS], 1)
-            mask, rank, turn = np.indices((*part.shape, len(variants.FLIPS))).reshape(3, -1)
-            frame = poses.join(own.pose[mask, :, :3] @ variants.FLIPS[turn], own.pose[mask, :, 3])
+            mask, rank, turn = np.indices((*part.shape, len(flips))).reshape(3, -1)
+            frame = poses.join(own.pose[mask, :, :3] @ flips[turn], own.pose[mask, :, 3])
             pose = poses.compose(frame, poses.invert(theirs.pose[part[mask, rank]]))
             found.append(Candidates.of(part[mask, rank], pose, origin))
             labels.append(self.label[mask])

@@ -13,6 +13,11 @@ DISTORTION = 0.1  # of a scale, against a side that is off by as much
 SAME_BOX = 0.08  # a start fills a box to within this share of each side
 
 
+def handed(scene: Scene, turns: np.ndarray) -> np.ndarray:
+    """With their mirror images, if those are allowed."""
+    return np.concatenate([turns, -turns]) if scene.leeway.may_mirror else turns
+
+
 def unlikeness(scene: Scene, half: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(B, K) for the half sides of (B, 3) boxes against (B, K, 3) or (K, 3) others."""
     blur = scene.surface.tolerance
@@ -28,7 +33,7 @@ def in_same_box(
     """
     half = scene.library.table.half
     own = half[places.part, None, None]
-    turns = np.concatenate([poses.TURNS, -poses.TURNS]) if scene.leeway.may_mirror else poses.TURNS
+    turns = handed(scene, poses.TURNS)
     turned = (half[ranked] @ np.abs(turns).reshape(-1, 3).T).reshape(*ranked.shape, len(turns), 3)
     fills = (np.abs(turned - own) <= SAME_BOX * own + scene.surface.tolerance / 2).all(3)
     early = fills.reshape(len(fills), ranked.shape[1] * len(turns)).cumsum(1) <= starts
@@ -47,6 +52,7 @@ def scaled_to(scene: Scene, boxes: Boxes, count: int, origin: str) -> tuple[Cand
     part = (misfit + distortion * scene.rng.uniform(0.5, 1.5, misfit.shape)).argsort(1, kind="stable")[
         :, :count
     ]
-    box, rank, flip = np.indices((*part.shape, len(FLIPS))).reshape(3, -1)
-    linear = boxes.pose[box, :, :3] @ FLIPS[flip] * scales[box, part[box, rank], None]
+    flips = handed(scene, FLIPS)
+    box, rank, flip = np.indices((*part.shape, len(flips))).reshape(3, -1)
+    linear = boxes.pose[box, :, :3] @ flips[flip] * scales[box, part[box, rank], None]
     return Candidates.of(part[box, rank], poses.join(linear, boxes.pose[box, :, 3]), origin), box

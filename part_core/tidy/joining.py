@@ -11,10 +11,12 @@ from part_core.scene import Scene
 from part_core.structure import DEEP, Joints
 
 TOUCH = 0.004  # of the target's radius
-SLIDE, STRETCH = 0.05, 0.2  # of the radius: gaps that are closed by moving a body, and by lengthening a part
+SLIDE, STRETCH = 0.1, 0.2  # of the radius: gaps that are closed by moving parts, and by lengthening a part
+WORTH = 0.2  # of the target's surface, that joining may cost
 STRAY = 0.04  # of the placed area: a smaller body that cannot be joined is left out
 BURIAL_PRICE = 1.0  # for each unit of area that lies deep within another part
-TRIES = 3
+ALIKE, OVERSHOOT = 1.25, 1.1  # factors on a gap: for those that are closed with it, and on the step
+TRIES, STEPS = 3, 24  # at choosing without buried parts, and at joining
 
 
 def unburied(scene: Scene, explanation: Explanation) -> Explanation:
@@ -30,30 +32,42 @@ def unburied(scene: Scene, explanation: Explanation) -> Explanation:
 
 
 def joined(scene: Scene, chosen: Candidates) -> Candidates:
-    """Each body, the smallest first, is brought to the nearest other one."""
+    """Parts that face each other across the gaps between bodies are drawn together, step by step."""
+    if len(chosen) < 2:
+        return chosen
     radius, is_stretchy = scene.surface.radius, scene.leeway.scales == 3
-    reach, apart = radius * (STRETCH if is_stretchy else SLIDE), np.zeros(len(chosen), bool)
-    for attempt in range(2 * len(chosen)):
-        joints, area = _joints(scene, chosen, reach), scene.shares(chosen)
-        body = joints.bodies(TOUCH * radius)
-        sizes = np.bincount(body, area)
-        loose = [each for each in np.argsort(sizes, kind="stable")[:-1] if not apart[body == each].all()]
-        if not loose:
+    reach, least = radius * (STRETCH if is_stretchy else SLIDE), _worth(scene, chosen) - WORTH
+    body, area = _joints(scene, chosen, reach).bodies(reach), scene.shares(chosen)
+    chosen = chosen[np.bincount(body, area)[body] > STRAY * area.sum()]
+    for step in range(STEPS * (len(chosen) > 1)):
+        joints, pose = _joints(scene, chosen, reach), chosen.pose.copy()
+        pulls = _pulls(joints, joints.bodies(TOUCH * radius), scene.shares(chosen), reach)
+        if not pulls.any():
             break
-        own, pose = body == loose[0], chosen.pose.copy()
-        gaps = np.where(own[:, None] & ~own, joints.gap, np.inf)
-        near, other = np.unravel_index(gaps.argmin(), gaps.shape)
-        if gaps[near, other] > reach:
-            keep = ~own | (sizes[loose[0]] > STRAY * sizes.sum()) | scene.stock.use_all
-            chosen, apart = chosen[keep], (apart | own)[keep]
-            continue
-        step = -joints.offset[near, other]
-        if is_stretchy and attempt % 3 < 2:
-            pose[near] = _lengthened(scene, chosen[np.array([near])], step)
-        elif gaps[near, other] <= SLIDE * radius:
-            pose[own, :, 3] += step
+        if is_stretchy and step % 3 < 2:
+            for index in np.flatnonzero(pulls.any(1)):
+                pose[index] = _lengthened(scene, chosen[np.array([index])], pulls[index])
+        else:
+            pose[..., 3] += pulls
+        if _worth(scene, chosen.posed(pose)) < least:
+            break
         chosen = chosen.posed(pose)
     return chosen
+
+
+def _pulls(joints: Joints, body: np.ndarray, area: np.ndarray, reach: float) -> np.ndarray:
+    """(C, 3) that close each body's narrowest gaps, all alike to keep symmetry. Small parts move most."""
+    gaps = np.where(body[:, None] != body, joints.gap, np.inf)
+    narrowest = np.array([gaps[body == each].min() for each in range(body.max() + 1)])[body]
+    is_closed = gaps <= np.minimum(ALIKE * narrowest, reach)[:, None]
+    is_closed |= is_closed.T
+    shares = is_closed * area / (area[:, None] + area)
+    steps = np.where(is_closed[..., None], joints.offset, 0) * shares[..., None]
+    return -OVERSHOOT * steps.sum(1) / np.maximum(is_closed.sum(1), 1)[:, None]
+
+
+def _worth(scene: Scene, chosen: Candidates) -> float:
+    return replace(Explanation.judge(scene, chosen), size=len(chosen)).value
 
 
 def _joints(scene: Scene, chosen: Candidates, reach: float) -> Joints:

@@ -34,8 +34,8 @@ def sample(
         return points, owner[face]
     views = SKIN_VIEWS + rng.normal(0, 0.15, SKIN_VIEWS.shape) if form == "skin" else _cameras(rng)
     points, face = _scatter(triangles, running, int(SURPLUS * count), rng)
-    seen = _seen(points, triangles, unit(views))
-    kept = np.resize(np.flatnonzero(seen if seen.any() else ~seen), count)
+    is_seen = seen(points, triangles, unit(views))
+    kept = np.resize(np.flatnonzero(is_seen if is_seen.any() else ~is_seen), count)
     points, labels = points[kept], owner[face[kept]]
     if form == "scan":
         strays = rng.random(count) < rng.uniform(0, STRAY_SHARE)
@@ -60,7 +60,7 @@ def _cameras(rng: np.random.Generator) -> np.ndarray:
     return np.column_stack([np.cos(azimuth), np.sin(azimuth), rng.uniform(0.1, 1.1, count)])
 
 
-def _seen(points: np.ndarray, triangles: np.ndarray, views: np.ndarray) -> np.ndarray:
+def seen(points: np.ndarray, triangles: np.ndarray, views: np.ndarray) -> np.ndarray:
     faces = np.arange(3 * len(triangles)).reshape(-1, 3)
     hidden = np.arange(len(points))
     for right, near in zip(perpendicular(views), views, strict=True):

@@ -12,7 +12,7 @@ from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.kernels import batched, devices
 from part_core.kernels.batched_lookup import resident
-from part_core.kernels.interface import Anchors, Masks, Sites
+from part_core.kernels.interface import Anchors, Freedom, Masks, Sites
 from part_core.propose import sites
 
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA"))
@@ -147,3 +147,35 @@ def test_auto_is_cuda_only_where_it_works():
     if not torch.cuda.is_available():
         with pytest.raises(InputError, match="CUDA does not work here"):
             devices.resolve("cuda")
+
+
+@pytest.mark.parametrize("scales", [1, 3])
+def test_scaled_parts_are_fitted_back_alike(scene, other, truth, scales):
+    owner = scene.kernels.cover(truth.part, truth.pose, np.arange(6000), 0.03, 0).argmin(0).astype(np.int32)
+    masks = Masks(np.full(len(truth), 6000), np.arange(len(truth), dtype=np.int32), owner)
+    wrong = np.random.default_rng(0).uniform(0.9, 0.97, (len(truth), 1, scales))
+    start = poses.join(truth.pose[..., :3] * wrong, truth.pose[..., 3]).astype(np.float32)
+    steps, free = (
+        np.array([4, 3, 2, 2, 1, 1]) * scene.surface.tolerance,
+        Freedom(scales=scales, most=np.float32(3)),
+    )
+    ours, theirs = (k.fit(truth.part, start, steps, 64, masks, free) for k in (scene.kernels, other))
+    before, after, apart = (
+        np.median(np.abs(poses.scales(a) - b))
+        for a, b in ((start, 1), (ours, 1), (ours, poses.scales(theirs)))
+    )
+    assert after < before / 3
+    assert apart < before / 30
+    covers = [k.cover(truth.part, start, np.arange(2000), 0.03, 0) for k in (scene.kernels, other)]
+    assert np.isclose(*covers, atol=1e-5).mean() > 0.999
+
+
+def test_a_fit_keeps_to_its_freedom(scene, other, nudged):
+    only_z, level = tuple(np.float32([0, 0, 1])), tuple(np.float32([1, 1, 0]))
+    masks = Masks(np.full(len(nudged), 2000), np.full(len(nudged), -1, np.int32), np.zeros(2000, np.int32))
+    for kernels in (scene.kernels, other):
+        pose = kernels.fit(
+            nudged.part, nudged.pose, np.full(3, scene.surface.tolerance), 32, masks, Freedom(only_z, level)
+        )
+        np.testing.assert_allclose(pose[:, 2], nudged.pose[:, 2], atol=1e-6)
+        assert np.abs(pose - nudged.pose).max() > 1e-3

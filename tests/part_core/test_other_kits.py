@@ -1,0 +1,172 @@
+"""Kits that lack the true parts, or their size."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from benchmarks import rooms
+from part_core import Assembly, InputError, Placement, Settings, Shape, assemble, demo, shells, structure
+from part_core.demo import blockout
+from part_core.geometry import poses
+from part_core.library import Library
+
+QUICK = {"effort": "fast", "match": "closest"}
+
+
+def box(name, extents, centre=(0, 0, 0)):
+    mesh = trimesh.creation.box(extents).apply_translation(centre)
+    return Shape(name, mesh.vertices, mesh.faces)
+
+
+def union(*shapes):
+    whole = trimesh.util.concatenate([trimesh.Trimesh(s.vertices, s.faces, process=False) for s in shapes])
+    return Shape("target", whole.vertices, whole.faces)
+
+
+def turned(shape, rotation):
+    return replace(shape, vertices=shape.vertices @ rotation.T)
+
+
+TABLE = union(
+    box("", [1.2, 0.7, 0.05], [0, 0, 0.725]),
+    *(box("", [0.06, 0.06, 0.7], [x, y, 0.35]) for x in (-0.5, 0.5) for y in (-0.27, 0.27)),
+)
+ODD_KIT = [box("board", [0.8, 0.8, 0.03]), box("post", [0.04, 0.05, 0.45]), box("block", [0.2, 0.2, 0.2])]
+
+
+def corners(result, kit):
+    parts = {part.name: part for part in kit}
+    return np.concatenate([poses.apply(p.matrix[:3], parts[p.part].vertices) for p in result.placements])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_stretched_parts_make_a_symmetric_table_that_stands(seed):
+    askew = Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
+    kit, heading = [turned(part, askew) for part in ODD_KIT], poses.about_z(0.4 + seed)
+    result = assemble(turned(TABLE, heading), kit, Settings(scale="stretch", match="closest", seed=seed))
+    assert sorted(p.part for p in result.placements) == ["board", *["post"] * 4]
+    placed = corners(result, kit) @ heading
+    assert cKDTree(placed).query(TABLE.vertices)[0].max() < 0.06
+    for mirror in ([-1, 1, 1], [1, -1, 1]):
+        assert cKDTree(placed).query(placed * mirror)[0].max() < 0.015
+    assert (result.structure.bodies, result.structure.overlaps, result.structure.stands) == (1, (), True)
+
+
+@pytest.mark.parametrize("scale", ["fixed", "uniform"])
+def test_no_part_is_scaled_more_freely_than_asked(scale):
+    result = assemble(TABLE, ODD_KIT, Settings(scale=scale, **QUICK))
+    scales = np.linalg.svd([p.matrix[:3, :3] for p in result.placements], compute_uv=False)
+    np.testing.assert_allclose(scales, scales[:, :1] * np.ones(3) if scale == "uniform" else 1, rtol=1e-9)
+    assert min(np.linalg.det(p.matrix) for p in result.placements) > 0
+    assert scales.max() <= 3 + 1e-9
+    assert result.coverage > 0.6
+
+
+@pytest.mark.parametrize("rotation", ["upright", "quarter"])
+def test_parts_of_a_kit_with_y_up_stay_upright(rotation):
+    stand = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    kit, settings = [turned(part, stand) for part in ODD_KIT], {"library_up": "y", "scale": "stretch"}
+    result = assemble(
+        turned(TABLE, poses.about_z(0.3)), kit, Settings(rotation=rotation, **settings, **QUICK)
+    )
+    axes = np.array([p.matrix[:3, :3] / poses.scales(p.matrix[:3]) for p in result.placements])
+    np.testing.assert_allclose(axes[:, 2, 1], 1, atol=1e-6)
+    assert result.coverage > 0.9
+    if rotation == "quarter":
+        np.testing.assert_allclose(np.sin(2 * (np.arctan2(axes[:, 1, 0], axes[:, 0, 0]) - 0.3)), 0, atol=0.02)
+
+
+def test_a_part_of_the_other_hand_is_mirrored_only_if_allowed():
+    hook = union(
+        box("", [1, 0.1, 0.1]),
+        box("", [0.1, 0.5, 0.1], [0.45, 0.3, 0]),
+        box("", [0.1, 0.1, 0.3], [-0.45, 0, 0.2]),
+    )
+    target = turned(hook, np.diag([1, -1, 1]))
+    (found,) = assemble(target, [hook], Settings(mirror=True, match="closest")).placements
+    np.testing.assert_allclose(found.matrix, np.diag([1, -1, 1, 1]), atol=0.01)
+    assert all(np.linalg.det(p.matrix) > 0 for p in assemble(target, [hook], Settings(**QUICK)).placements)
+
+
+@pytest.mark.parametrize("factor", [0.013, 37])
+def test_an_unknown_factor_is_solved(chair, library, factor):
+    result = assemble(replace(chair, vertices=chair.vertices * factor), library, Settings(fit_units=True))
+    assert result.units == pytest.approx(factor, rel=0.005)
+    assert sorted(p.part for p in result.placements) == sorted(p.part for p in demo.layout())
+    np.testing.assert_allclose([poses.scales(p.matrix[:3]) for p in result.placements], result.units)
+
+
+@pytest.mark.parametrize(
+    ("factor", "words"),
+    [(1000, "1,000 times too large.*millimetres"), (1 / 25.4, "25.4 times too small.*inches")],
+)
+def test_other_units_are_named_and_exact_copies_fit_them(joined, library, factor, words):
+    target = replace(joined, vertices=joined.vertices * factor)
+    with pytest.raises(InputError, match=words):
+        assemble(target, library)
+    result = assemble(target, library, Settings(fit_units=True))
+    assert (result.units, result.coverage) == (pytest.approx(factor), 1)
+    assert all(p.is_exact for p in result.placements)
+
+
+def test_a_skin_in_other_units_is_refused(chair, library):
+    with pytest.raises(InputError, match=r"(99\.\d|100|101) times too large.*centimetres"):
+        assemble(replace(chair, vertices=chair.vertices * 100), library)
+
+
+def test_an_inner_shell_is_ignored():
+    outer, inner = box("outer", [1, 0.8, 0.6]), box("inner", [0.5, 0.4, 0.3])
+    assert (
+        shells.inner(union(outer, inner, box("", [0.2] * 3, [1, 0, 0]))).tolist()
+        == [False] * 12 + [True] * 12 + [False] * 12
+    )
+    result = assemble(union(outer, inner), [outer, inner], Settings(**QUICK))
+    assert ([p.part for p in result.placements], result.coverage) == (["outer"], 1)
+
+
+def held(*places):
+    library = Library.index([box("slab", [1, 1, 0.2]), box("cube", [0.15] * 3)])
+    found = [
+        Placement(name, trimesh.transformations.translation_matrix(at), 1, "learned") for name, at in places
+    ]
+    result = Assembly(tuple(found), 1, structure=structure.of(found, library, "z"))
+    assert Assembly.from_json(result.to_json()).structure == result.structure
+    return (
+        result.structure.contacts,
+        result.structure.overlaps,
+        result.structure.bodies,
+        result.structure.stands,
+    )
+
+
+def test_contacts_overlaps_and_standing_are_reported():
+    slab = ("slab", (0, 0, 0))
+    assert held(slab, ("cube", (0, 0, 0.175))) == (((0, 1),), (), 1, True)
+    assert held(slab, ("cube", (0, 0, 0.4))) == ((), (), 2, False)
+    assert held(slab, ("cube", (0, 0, 0))) == (((0, 1),), ((1, 0),), 1, True)
+    assert held(slab, ("cube", (0.4, 0, -0.175))) == (((0, 1),), (), 1, False)
+
+
+def test_a_room_gets_its_furniture_and_nothing_for_walls_or_clutter():
+    kit = rooms.furniture(8, 0)
+    target, true = rooms.scan(kit, 2, 0)
+    found = assemble(target, kit, Settings(rotation="upright")).placements
+    assert sorted(p.part for p in found) == sorted(kit[part].name for part, _ in true)
+    for part, matrix in true:
+        nearest = min(found, key=lambda p: np.linalg.norm(p.matrix[:3, 3] - matrix[:3, 3]))
+        placed, wanted = (poses.apply(m[:3], kit[part].vertices) for m in (nearest.matrix, matrix))
+        assert np.quantile(cKDTree(wanted).query(placed)[0], 0.9) < 0.05
+        np.testing.assert_allclose(nearest.matrix[2], [0, 0, 1, 0], atol=0.01)
+    with pytest.raises(InputError, match="1,000 times too large"):
+        assemble(replace(target, vertices=target.vertices * 1000), kit, Settings(rotation="upright"))
+
+
+@pytest.mark.parametrize("scale", ["fixed", "stretch"])
+def test_a_blockout_is_dressed_by_the_pipeline(scale):
+    result = assemble(blockout.blockout(), blockout.kit(), Settings(rotation="quarter", scale=scale))
+    assert {p.proposer for p in result.placements} == {"modular"}
+    assert result.coverage > 0.99
