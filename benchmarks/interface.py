@@ -30,17 +30,17 @@ def sheet(bpy: Any, name: str, side: int) -> Any:
     return obj
 
 
-def scene(bpy: Any, copies: int, unknown: int) -> tuple[Any, Any, np.ndarray]:
-    """A part, a selected target of its copies and of so many triangles that it does not explain, the poses."""
+def scene(bpy: Any, copies: int, side: int, unknown: int) -> tuple[Any, Any, np.ndarray]:
+    """A part, a selected target of its copies and of `unknown` other triangles, and the copies' poses."""
     from benchmarks import blender_level
 
     bpy.ops.wm.read_homefile(use_empty=True)
-    part, kit = sheet(bpy, "Part", 5), bpy.data.collections.new("Kit")
+    part, kit = sheet(bpy, "Part", side), bpy.data.collections.new("Kit")
     bpy.context.scene.collection.objects.unlink(part)
     bpy.context.scene.collection.children.link(kit)
     kit.objects.link(part)
     matrices = np.tile(np.eye(4), (copies, 1, 1))
-    matrices[:, :2, 3] = 7 * np.column_stack(np.divmod(np.arange(copies), int(copies**0.5)))
+    matrices[:, :2, 3] = (side + 2) * np.column_stack(np.divmod(np.arange(copies), int(copies**0.5)))
     matrices[:, 2, 3] = 3
     sources, layout = [part], [(0, matrix) for matrix in matrices]
     if unknown:
@@ -67,9 +67,10 @@ def discard(bpy: Any, name: str) -> None:
     bpy.context.view_layer.update()
 
 
-def stalls(bpy: Any, triangles: int) -> None:
+def stalls(bpy: Any, triangles: int, copies: int) -> None:
     addon, context = sys.modules[MODULE], bpy.context
-    _, target, _ = scene(bpy, triangles // 100, triangles // 2)
+    side = max(2, int((triangles / 4 / copies) ** 0.5))
+    _, target, _ = scene(bpy, copies, side, triangles - copies * 2 * side**2)
 
     def afresh() -> None:
         """Blender keeps a mesh's triangles and normals, which would make a second reading quicker."""
@@ -97,9 +98,7 @@ def stalls(bpy: Any, triangles: int) -> None:
         afresh()
         stalled.append(longest())
     (stall, label), read = min(stalled), min(reading)
-    print(
-        f"Target: {len(target.data.loop_triangles):,} triangles, half of them in {triangles // 100:,} copies"
-    )
+    print(f"Target: {len(target.data.loop_triangles):,} triangles, with {copies:,} copies of a part")
     print(f"Reading the mesh: {read:.3f} s, of which copying Blender's arrays takes {min(copying):.3f} s")
     print(f"Longest stall: {stall:.3f} s ({label}), ratio {stall / read:.2f} (the bar: at most {MAX_STALL})")
 
@@ -107,7 +106,7 @@ def stalls(bpy: Any, triangles: int) -> None:
 def placing(bpy: Any, instances: int) -> None:
     from mathutils import Matrix
 
-    part, _, matrices = scene(bpy, instances, 0)
+    part, _, matrices = scene(bpy, instances, 5, 0)
     job = new_job(bpy, False)
     while not job.poll():
         time.sleep(0.05)
@@ -128,20 +127,20 @@ def placing(bpy: Any, instances: int) -> None:
         own.append(seconds(lambda: job.place(bpy.context)))
         placed = len(bpy.data.collections["Level Assembly"].objects)
         discard(bpy, "Level Assembly")
+    ratio = min(own) / min(bare)
     print(f"Bare data-API loop, {instances:,} instances: {min(bare):.3f} s")
-    print(
-        f"Placing {placed:,}: {min(own):.3f} s, ratio {min(own) / min(bare):.2f} (the bar: at most {MAX_PLACING})"
-    )
+    print(f"Placing {placed:,}: {min(own):.3f} s, ratio {ratio:.2f} (the bar: at most {MAX_PLACING})")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.interface", description=__doc__)
     parser.add_argument("--triangles", type=int, default=1_000_000, help="0 skips the stalls")
+    parser.add_argument("--copies", type=int, default=2000, help="of a part, making up about half of them")
     parser.add_argument("--instances", type=int, default=10_000, help="0 skips the placing")
     options = parser.parse_args()
     with installed(keep_caches=True) as bpy:
         if options.triangles:
-            stalls(bpy, options.triangles)
+            stalls(bpy, options.triangles, options.copies)
         if options.instances:
             placing(bpy, options.instances)
 

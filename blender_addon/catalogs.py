@@ -42,7 +42,8 @@ def available(context: Context) -> list[Catalog]:
 
 def gather(catalog: Catalog) -> tuple[Collection, list[str]]:
     """Its collection, brought up to date, and warnings. Raises InputError if it has no parts."""
-    assets, warnings = [], []
+    assets: list[Any] = []
+    warnings = []
     for path in sorted(catalog.folder.rglob("*.blend")) if catalog.folder else [Path(bpy.data.filepath)]:
         if not catalog.folder or (bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve()):
             assets += [asset for asset in _local_assets() if asset.asset_data.catalog_id in catalog.ids]
@@ -59,7 +60,7 @@ def gather(catalog: Catalog) -> tuple[Collection, list[str]]:
     if collection is None:
         collection = bpy.data.collections.new(catalog.path.rpartition("/")[2])
         collection[MARK], collection[records.VERSION] = catalog.name, records.FORMAT
-    stand_ins = {obj.instance_collection: obj for obj in collection.objects if MARK in obj}
+    stand_ins = {obj.instance_collection: obj for obj in collection.objects if records.has(obj, MARK)}
     wanted = {
         asset if isinstance(asset, Object) else stand_ins.get(asset) or _stand_in(asset) for asset in assets
     }
@@ -67,7 +68,7 @@ def gather(catalog: Catalog) -> tuple[Collection, list[str]]:
     for obj in wanted - present:
         collection.objects.link(obj)
     for obj in present - wanted:
-        if obj.users > 1 or obj.library or MARK in obj:  # else the artist's object would be lost
+        if obj.users > 1 or obj.library or records.has(obj, MARK):  # else the artist's object would be lost
             collection.objects.unlink(obj)
     return collection, warnings
 

@@ -28,7 +28,7 @@ def show(scene: Scene, mode: str) -> None:
     if mode == "NONE":
         stored.shading_before = ""
         for obj in scene.objects:
-            if records.COLOUR in obj and not obj.library:
+            if records.has(obj, records.COLOUR) and not obj.library:
                 obj.color = stamps.own_colour(obj)
                 del obj[records.COLOUR]
     stored.colour_by = mode
@@ -39,12 +39,12 @@ def refresh(scene: Scene) -> None:
     if (mode := properties.of(scene).colour_by) == "NONE":
         return
     found = records.placed(scene, records.results(scene))
-    names = sorted({placed.root[records.NAME] for placed in found if records.NAME in placed.root})
+    names = sorted({placed.root[records.NAME] for placed in found if records.has(placed.root, records.NAME)})
     hues = {name: colorsys.hsv_to_rgb(number * HUE_STEP % 1, 0.8, 0.9) for number, name in enumerate(names)}
     in_results = {collection: set(collection.objects) for collection in {p.collection for p in found}}
     for placed in found:
         root = placed.root
-        if records.NAME not in root:
+        if not records.has(root, records.NAME):
             colour = REMAINDER
         else:
             colour = hues[root[records.NAME]] if mode == "PART" else _of_fit(root.get(records.FIT, 0.0))

@@ -83,10 +83,11 @@ def add(context: Context) -> Scene:
     scene.collection.children.link(kit)
     parts, (x, y, depth) = _parts(), (0.0, -0.5, 0.0)
     for number, (name, polygons) in enumerate(parts.items()):
-        part = bpy.data.objects.new(name, _mesh(name, polygons))
+        mesh = _mesh(name, polygons)
+        part = bpy.data.objects.new(name, mesh)
         material = bpy.data.materials.new(name)
         material.diffuse_color = (*colorsys.hsv_to_rgb(number * HUE_STEP % 1, 0.75, 0.9), 1)
-        part.data.materials.append(material)
+        mesh.materials.append(material)
         kit.objects.link(part)
         width, length, _ = np.ptp(polygons[0], axis=0)
         if x + width > ROW - GAP:

@@ -75,7 +75,7 @@ def read(context: Context, results: dict[Object, Collection]) -> Steps[dict[int,
     for placed, state in (yield from states(context.scene, list(found))):
         if is_replaceable(placed, state):
             found[placed.collection].replaced.add(placed.root.session_uid)
-        elif records.NAME in placed.root:
+        elif records.has(placed.root, records.NAME):
             staying.append((placed, state))
     if staying:
         yield None
@@ -89,7 +89,9 @@ def read(context: Context, results: dict[Object, Collection]) -> Steps[dict[int,
 def _staying(placed: Placed, state: State, seen: dict[Object, Evaluated]) -> Staying:
     root, original = placed.root, None
     name, is_exact = root[records.NAME], bool(root.get(records.EXACT))
-    if records.HOME in root and (state is not State.UNTOUCHED or records.SWAPPED in root):
+    if records.has(root, records.HOME) and (
+        state is not State.UNTOUCHED or records.has(root, records.SWAPPED)
+    ):
         was = root.get(records.SWAPPED, {"name": name, "exact": is_exact})
         is_exact = bool(was["exact"])
         original = Placement(was["name"], np.reshape(root[records.HOME][:], (4, 4)), 1, "exact" * is_exact)

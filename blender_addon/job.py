@@ -77,12 +77,13 @@ class Job:
         self._worker.cancel()
 
     def _chosen(self, context: Context) -> tuple[list[Object], dict[Object, Collection]]:
-        """The targets, and the earlier results of those that have one."""
-        selected, results = (
-            list(context.selected_objects),
-            earlier.by_target(records.results(context.scene), False),
-        )
-        return selected, {obj: results[obj] for obj in selected if obj in results}
+        """The targets, and their earlier results. A box around a target selects its result too."""
+        selected, known = context.selected_objects, earlier.by_target(records.results(context.scene), False)
+        results = {obj: known[obj] for obj in selected if obj in known}
+        placed = {
+            obj for each in records.placed(context.scene, list(results.values())) for obj in each.objects
+        }
+        return [obj for obj in selected if obj in results or obj not in placed], results
 
     def _reading(self, context: Context, library: Collection) -> Steps[None]:
         targets, results = self._chosen(context)

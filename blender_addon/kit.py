@@ -39,7 +39,7 @@ def families(library: Collection, targets: Iterable[Object]) -> list[Family]:
     """The parts of `library` by name, without the targets and without earlier results."""
     left_out = set(targets)
     for collection in (library, *library.children_recursive):
-        if records.COVERAGE in collection:
+        if records.has(collection, records.COVERAGE):
             left_out.update(collection.objects)
     inside = set(library.all_objects) - left_out
     children = defaultdict(list)

@@ -75,7 +75,7 @@ class AddDemo(bpy.types.Operator):
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 view = area.spaces.active.region_3d  # type: ignore[attr-defined]
-                view.view_location, view.view_distance = (0.95, -0.1, 0.3), 3.1
+                view.view_location, view.view_distance = (0.8, -0.1, 0.3), 3.4
                 view.view_rotation, view.view_perspective = Euler((1.15, 0, -0.35)).to_quaternion(), "PERSP"
         return {"FINISHED"}
 

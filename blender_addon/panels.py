@@ -45,6 +45,8 @@ class SettingsPanel(Sidebar, bpy.types.Panel):
     def draw(self, context: Context) -> None:
         for group in GROUPS:
             _draw_settings(self.layout.column(), context, list(group))
+        if properties.of(context.scene).library:  # else the main panel offers it
+            self.layout.operator(library_operators.AddDemo.bl_idname, icon="SCENE_DATA")
 
 
 class AdvancedPanel(Sidebar, bpy.types.Panel):
@@ -102,12 +104,12 @@ def _draw_progress(layout: UILayout, context: Context, job: Job) -> None:
 
 
 def _draw_error(layout: UILayout, context: Context) -> None:
-    message = layout.column()
-    message.alert = True
-    draw_text(message, context, session.error)
     if session.units:
         text = f"Fit Units ({factor_text(session.units)}) and Assemble"
         layout.operator(operators.FitUnits.bl_idname, text=text)
+    message = layout.column()
+    message.alert = True
+    draw_text(message, context, session.error)
 
 
 CLASSES = (MainPanel, SettingsPanel, AdvancedPanel)

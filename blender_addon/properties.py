@@ -144,6 +144,7 @@ class Summary(bpy.types.PropertyGroup):
     bodies: IntProperty(name="Bodies", description="Groups of parts that touch; 0 if that is not known")
     overlaps: IntProperty(name="Overlaps", description="Pairs of parts that run deep into each other")
     stands: BoolProperty(name="Stands")
+    is_dated: BoolProperty(name="Dated", description="A swap has changed the coverage and the structure")
     shows_remainder: BoolProperty(name="Shows Remainder")
 
 

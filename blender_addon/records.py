@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 from bpy.types import Collection, Object, Scene
@@ -43,8 +44,13 @@ class Placed:
     collection: Collection  # of its result, which it may have been moved out of
 
 
+def has(block: Any, name: str) -> bool:
+    """Whether it has this custom property."""
+    return name in block
+
+
 def results(scene: Scene) -> list[Collection]:
-    found = (c for c in scene.collection.children_recursive if c.get(VERSION) == FORMAT and RUN in c)
+    found = (c for c in scene.collection.children_recursive if c.get(VERSION) == FORMAT and has(c, RUN))
     return [collection for collection in dict.fromkeys(found) if not collection.library]
 
 
@@ -68,7 +74,7 @@ def placed(scene: Scene, collections: list[Collection]) -> list[Placed]:
             children[obj.parent].append(obj)
     found = []
     for root, collection in roots(scene, collections).items():
-        objects = [root.parent if root.parent and HOLDER in root.parent else root]
+        objects = [root.parent if root.parent and has(root.parent, HOLDER) else root]
         for obj in objects:
             objects.extend(children.get(obj, ()))
         found.append(Placed(root, objects, collection))
@@ -77,16 +83,16 @@ def placed(scene: Scene, collections: list[Collection]) -> list[Placed]:
 
 def instance_of(obj: Object | None) -> Object | None:
     """The root of the instance that `obj` belongs to."""
-    if obj and HOLDER in obj:
+    if obj and has(obj, HOLDER):
         obj = next(iter(obj.children), None)
-    while obj and not (NAME in obj and obj.get(VERSION) == FORMAT):
+    while obj and not (has(obj, NAME) and obj.get(VERSION) == FORMAT):
         obj = obj.parent
     return obj if obj and not obj.library else None
 
 
 def remove(objects: list[Object]) -> None:
     """With the meshes that were made for them."""
-    meshes = {obj.data for obj in objects if obj.data and MADE in obj.data}
+    meshes = {obj.data for obj in objects if obj.data and has(obj.data, MADE)}
     bpy.data.batch_remove(objects)
     bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])
 

@@ -75,7 +75,9 @@ class ShowRemainder(_OnResult, bpy.types.Operator):
     def execute(self, context: Context) -> set[Any]:
         scene = context.scene
         remainders = [
-            root for root in records.roots(scene, summary.latest(scene)) if records.REMAINDER in root
+            root
+            for root in records.roots(scene, summary.latest(scene))
+            if records.has(root, records.REMAINDER)
         ]
         if not remainders:
             self.report({"INFO"}, "The parts explain everything: there is no remainder")

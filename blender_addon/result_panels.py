@@ -76,7 +76,7 @@ class PartsPanel(Sidebar, bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, properties.of(context.scene)
-        _, count, stock = _columns(layout)
+        _, count, stock = _columns(layout, 0.41)  # the list has a scroll bar, and these do not
         count.label(text="Used")
         stock.label(text="Stock")
         layout.template_list(PartRows.bl_idname, "", stored, "parts", stored, "active_part", rows=6)
@@ -88,7 +88,7 @@ class PartsPanel(Sidebar, bpy.types.Panel):
 class PartRows(bpy.types.UIList):
     bl_idname = "PART_UL_parts"
 
-    def draw_item(
+    def draw_item(  # type: ignore[override]
         self,
         context: Context,
         layout: UILayout,
@@ -97,8 +97,8 @@ class PartRows(bpy.types.UIList):
         icon: int,
         owner: Any,
         index_name: str,
-    ) -> None:  # type: ignore[override]
-        name, count, stock = _columns(layout)
+    ) -> None:
+        name, count, stock = _columns(layout, 0.48)
         name.label(text=row.name, translate=False)
         count.alert = properties.is_over_stock(row, stored)
         count.label(text=f"{row.count:,}")
@@ -107,9 +107,9 @@ class PartRows(bpy.types.UIList):
             stock.prop(row, "stock", text="")
 
 
-def _columns(layout: UILayout) -> tuple[UILayout, UILayout, UILayout]:
-    split = layout.split(factor=0.48, align=True)
-    name, rest = split.row(), split.split(factor=0.42, align=True)
+def _columns(layout: UILayout, for_name: float) -> tuple[UILayout, UILayout, UILayout]:
+    split = layout.split(factor=for_name, align=True)
+    name, rest = split.row(), split.split(factor=0.36, align=True)
     return name, rest.row(), rest.row(align=True)
 
 
@@ -126,10 +126,12 @@ def _draw_summary(layout: UILayout, figures: Any) -> None:
     layout.label(text=f"{counted(figures.instances, 'instance')} of {counted(figures.kinds, 'part')}")
     exactness = f"{figures.approximate:,} approximate" if figures.approximate else "All exact"
     layout.label(text=exactness + f", {figures.locked:,} locked" * bool(figures.locked))
-    layout.label(text=f"{'Lowest coverage' if figures.targets > 1 else 'Coverage'} {figures.coverage:.1%}")
     layout.label(text=f"Worst fit {figures.worst_fit:.1%}")
     if figures.units != 1:
         layout.label(text=f"Kit scaled {factor_text(figures.units)}")
+    layout = layout.column(align=True)
+    layout.active = not figures.is_dated
+    layout.label(text=f"{'Lowest coverage' if figures.targets > 1 else 'Coverage'} {figures.coverage:.1%}")
     if figures.bodies:
         layout.label(
             text=f"{counted(figures.bodies, 'body', 'bodies')}, {counted(figures.overlaps, 'overlap')}"

@@ -5,6 +5,7 @@ the numbers small in a scene far from the world's origin. Nothing returned holds
 invalidates those, while a `session_uid` survives undo and renaming.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +20,8 @@ from .evaluation import Evaluated, evaluate
 from .geometry import Geometry, Material, Piece, counted, shape_of
 from .references import Reference
 
-Source, Read = TypeVar("Source"), TypeVar("Read")
+Source = TypeVar("Source")
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ def capture(
 
 
 def _completed(start: Snapshot, pending: list[Callable[[], Target]], faults: list[str]) -> Snapshot:
-    targets, unusable = _usable(pending, lambda make: make())
+    targets, unusable = _usable(pending, operator.call)
     if unusable and not (targets or start.references):
         raise InputError(unusable[0])
     warnings = tuple(f"{fault}, so it is left out" for fault in unusable + faults)

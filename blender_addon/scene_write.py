@@ -76,13 +76,15 @@ def write(
         meshes = yield from _fill(context, snapshot, drafts, objects, progress)
         replaced = yield from _replaced(scene, drafts)
         added += _show(scene, drafts)
-        yield None  # Blender evaluates and draws the new objects
+        if not (staged := [draft.made for draft in drafts if draft.made != draft.result]):
+            yield None  # Blender evaluates and draws the new objects, apart from the undo push
     except BaseException:
         records.remove([obj for draft in drafts for obj in draft.made.objects])
         bpy.data.batch_remove(added)
         raise
-    records.remove(replaced)
-    bpy.data.batch_remove([draft.made for draft in drafts if draft.made != draft.result])
+    if staged:  # even to remove nothing has Blender evaluate every object again
+        records.remove(replaced)
+        bpy.data.batch_remove(staged)
     for placed, name in meshes if replaced else ():  # their names have come free
         stamps.rename(placed, name)
     run = uuid.uuid4().hex

@@ -64,7 +64,7 @@ class Stamper:
         return State.UNTOUCHED if place == _place(placed.root, placed.objects) else State.MOVED
 
     def _make_of(self, obj: Object) -> tuple[Any, ...]:
-        is_shown_at_will = records.REMAINDER in obj or records.LIFTED in obj
+        is_shown_at_will = records.has(obj, records.REMAINDER) or records.has(obj, records.LIFTED)
         return (
             [_plain(value) for value in _SETTINGS(obj)],
             None if is_shown_at_will else (obj.hide_viewport, obj.hide_render),
@@ -82,7 +82,7 @@ class Stamper:
             _custom(obj),
         )
 
-    def _mesh(self, mesh: Mesh) -> int:
+    def _mesh(self, mesh: Any) -> int:
         if mesh not in self._meshes:
             keys = [(key.name, key.value) for key in mesh.shape_keys.key_blocks] if mesh.shape_keys else []
             self._meshes[mesh] = zlib.crc32(repr((keys, mesh.is_editmode)).encode(), mesh_data.checksum(mesh))

@@ -19,14 +19,14 @@ def latest(scene: Scene) -> list[Collection]:
 
 def instances(scene: Scene) -> list[Object]:
     """The roots of the latest result's instances, as they are now."""
-    return [root for root in records.roots(scene, latest(scene)) if records.NAME in root]
+    return [root for root in records.roots(scene, latest(scene)) if records.has(root, records.NAME)]
 
 
 def begin(scene: Scene, run: str, assemblies: list[Assembly], parts: list[str]) -> None:
     stored = properties.of(scene)
     stored.format = records.FORMAT
     summary, structures = stored.summary, [assembly.structure for assembly in assemblies]
-    summary.run, summary.targets = run, len(assemblies)
+    summary.run, summary.targets, summary.is_dated = run, len(assemblies), False
     summary.coverage = min(assembly.coverage for assembly in assemblies)
     summary.units = assemblies[0].units if len({assembly.units for assembly in assemblies}) == 1 else 1
     known = structures if all(structures) else []

@@ -72,7 +72,7 @@ def swap(context: Context, offer: Offer, root: Object, name: str, of_kind: bool)
     if made[0].root.visible_get():
         made[0].root.select_set(True)
         context.view_layer.objects.active = made[0].root
-    properties.of(scene).summary.bodies = 0  # no longer known
+    properties.of(scene).summary.is_dated = True
     summary.recount(scene)
     colours.refresh(scene)
     return len(made), len(others) + 1 - len(made)
@@ -80,7 +80,7 @@ def swap(context: Context, offer: Offer, root: Object, name: str, of_kind: bool)
 
 def _is_held(placed: Placed) -> bool:
     """Locked by the artist rather than by a swap."""
-    return bool(placed.root.get(records.LOCKED)) and records.SWAPPED not in placed.root
+    return bool(placed.root.get(records.LOCKED)) and not records.has(placed.root, records.SWAPPED)
 
 
 def _given_name(root: Object) -> str:

@@ -23,7 +23,7 @@ from part_core.surface import Surface
 
 TRIED, OFFERED = 12, 5  # parts
 REACH = 3.0  # radii of the placed part within which the target is looked at
-TOLERANCE = 0.04  # of the placed part's radius: wide enough to tell a near twin from a far one
+TOLERANCE = 0.02  # of the placed part's radius: wide enough to tell a near twin from a far one
 SNUG = 0.5  # by which the logarithms of a turned box's sides may be further off than the best turn's
 PLAINNESS = 0.004  # of the place's quality for each unit of a turn's trace, to decide among symmetric turns
 

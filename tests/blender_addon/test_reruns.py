@@ -139,6 +139,12 @@ def test_an_edited_remainder_and_the_artist_s_own_objects_stay(kit):
     assert {remainder, note} < set(assemble())
 
 
+def test_a_result_that_is_selected_along_with_its_target_is_no_target(target):
+    select(target, *assemble())
+    assert len(assemble()) == 3
+    assert sorted(bpy.data.collections.keys()) == ["Kit", "Target Assembly"]
+
+
 def test_a_renamed_result_is_set_aside(target):
     first = uids(assemble())
     bpy.data.collections["Target Assembly"].name = "Variant"

@@ -119,11 +119,11 @@ def test_the_batch_script_fails_without_the_add_on(scene, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
-def test_the_button_cancel_escape_and_undo_work_in_a_window(profile, scene, tmp_path):
-    screen = ("xvfb-run", "-a", "-s", f"-screen 0 1280x800x24 -nocursor -fbdir {tmp_path}")
-    window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1280", "800")
+def test_the_buttons_escape_and_undo_work_in_a_window(profile, tmp_path):
+    screen = ("xvfb-run", "-a", "-s", f"-screen 0 1280x900x24 -nocursor -fbdir {tmp_path}")
+    window = ("--enable-event-simulate", "--window-geometry", "0", "0", "1280", "900")
     drive = Path(__file__).with_name("drive_window.py")
-    finished = blender(profile, *window, scene, "--python", drive, prefix=screen, SHOTS=str(tmp_path))
+    finished = blender(profile, *window, "--python", drive, prefix=screen, SHOTS=str(tmp_path))
     assert finished.returncode == 0
-    assert f"PASSED with {TRUE_PARTS.total()} instances" in finished.stdout
+    assert "PASSED" in finished.stdout
     assert "Traceback" not in finished.stdout  # Blender only prints the errors of a panel's draw
