@@ -1,9 +1,8 @@
 """Arrays kept on disk under the hash of what they were computed from."""
 
-import contextlib
 import os
-import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,11 @@ import platformdirs
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from part_core.errors import InputError
+from part_core.store import Store
+
 Arrays = dict[str, np.ndarray]
+MEGABYTES = 4000  # by default; a part of a thousand triangles takes about 0.1
 
 
 def folder() -> Path:
@@ -20,18 +23,19 @@ def folder() -> Path:
     )
 
 
+def store() -> Store:
+    megabytes = os.environ.get("PART_CORE_CACHE_MB") or str(MEGABYTES)
+    if not megabytes.isdecimal():
+        raise InputError(f"PART_CORE_CACHE_MB: {megabytes!r} is not a whole number of megabytes")
+    return Store(folder() / "arrays", int(megabytes) * 10**6)
+
+
 def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """A missing or damaged entry is computed again. A cache that cannot be written only costs time."""
-    path = folder() / f"{key}.safetensors"
-    with contextlib.suppress(OSError, SafetensorError):
-        return safetensors.numpy.load(path.read_bytes())
+    entries = store()
+    if data := entries.load(key):
+        with suppress(SafetensorError):
+            return safetensors.numpy.load(data)
     arrays = {name: np.ascontiguousarray(array) for name, array in compute().items()}
-    draft = path.with_suffix(f".{uuid.uuid4().hex}")
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(safetensors.numpy.save(arrays))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    entries.save(key, safetensors.numpy.save(arrays))
     return arrays

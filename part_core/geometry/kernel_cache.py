@@ -4,13 +4,11 @@ numba's own cache goes by a kernel's file alone, so it misses a change to what t
 compiles again in every install, and fails on a damaged entry or a folder that cannot be written.
 """
 
-import contextlib
 import hashlib
 import os
 import pickle
 import re
 import sys
-import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -20,6 +18,9 @@ import numba
 import platformdirs
 from numba.core import caching, serialize
 
+from part_core.store import Store
+
+LIMIT = 250 * 10**6  # bytes; the kernels of one version take about a tenth
 _ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(
     rb"from part_core\.(copies|geometry|kernels)(?:\.(\w+))? import (.*)"
@@ -40,7 +41,9 @@ def _imports(path: Path) -> tuple[bytes, list[Path]]:
         for package, module, names in _IMPORT.findall(source)
         for name in ([module] if module else re.findall(rb"\w+", names))
     ]
-    return hashlib.sha256(source).digest(), [path for path in found if path.is_file()]
+    return hashlib.sha256(source).digest(), [
+        path for path in found if path.is_file() and path != Path(__file__)
+    ]
 
 
 @cache
@@ -52,32 +55,20 @@ def _digest(path: Path) -> str:
 
 
 class _Files:
-    """One file for each signature, which starts with its own checksum. Any fault only costs time."""
+    """One entry for each signature."""
 
     def __init__(self, function: Callable) -> None:
         self._name, self._source = function.__qualname__, Path(function.__code__.co_filename)
 
-    def _path(self, key: Any) -> Path:
-        facts = repr((_digest(self._source), self._name, str(key[0]), key[1], numba.__version__, sys.version))
-        return folder() / f"{hashlib.sha256(facts.encode()).hexdigest()[:32]}.nbc"
+    def _facts(self, key: Any) -> str:
+        return repr((_digest(self._source), self._name, str(key[0]), key[1], numba.__version__, sys.version))
 
     def load(self, key: Any) -> Any:
-        with contextlib.suppress(OSError):
-            data = self._path(key).read_bytes()
-            if data[:32] == hashlib.sha256(data[32:]).digest():
-                return pickle.loads(data[32:])
-        return None
+        data = Store(folder(), LIMIT).load(self._facts(key))
+        return None if data is None else pickle.loads(data)
 
     def save(self, key: Any, code: Any) -> None:
-        path, data = self._path(key), serialize.dumps(code)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.write_bytes(hashlib.sha256(data).digest() + data)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+        Store(folder(), LIMIT).save(self._facts(key), serialize.dumps(code))
 
 
 class KernelCache(caching.FunctionCache):
@@ -88,6 +79,12 @@ class KernelCache(caching.FunctionCache):
         self._impl = caching.CompileResultCacheImpl.__new__(caching.CompileResultCacheImpl)
         self._cache_path = str(folder())
         self.enable()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # noqa: BLE001 - an entry that cannot be rebuilt is compiled again, and replaced
+            return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         self._cache_file.save(self._index_key(signature, result.codegen), self._impl.reduce(result))

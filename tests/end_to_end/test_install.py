@@ -129,9 +129,9 @@ def test_in_a_window_an_install_runs_beside_the_interface_and_can_be_cancelled(m
 def test_the_online_install_leaves_nothing_to_compile(online_machine):
     del online_machine.variables["NUMBA_CACHE_DIR"]
     assert "The backend is ready: torch 2." in online_machine.follow("Install the backend")
-    kernels = set(online_machine.profile.rglob("*.nbc"))
+    kernels = set(online_machine.profile.rglob("kernels/*.entry"))
     online_machine.assemble_the_chair()
-    assert kernels == set(online_machine.profile.rglob("*.nbc")) != set()
+    assert kernels == set(online_machine.profile.rglob("kernels/*.entry")) != set()
 
 
 @pytest.mark.online

@@ -20,17 +20,17 @@ def cache(tmp_path, monkeypatch):
 
 def test_the_cache_goes_by_content_not_by_name(cache):
     Library.index([box("a", [1, 2, 3])])
-    (entry,) = cache.rglob("*.safetensors")
+    (entry,) = cache.rglob("*.entry")
     written = entry.stat().st_ino
     renamed, changed = Library.index([box("b", [1, 2, 3]), box("a", [1, 2, 4])]).parts
     assert entry.stat().st_ino == written
-    assert len(list(cache.rglob("*.safetensors"))) == 2
+    assert len(list(cache.rglob("*.entry"))) == 2
     np.testing.assert_allclose([renamed.half, changed.half], [[1.5, 1, 0.5], [2, 1, 0.5]], atol=1e-3)
 
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(cache, monkeypatch):
     (first,) = Library.index([box("a", [1, 2, 3])]).parts
-    (entry,) = cache.rglob("*.safetensors")
+    (entry,) = cache.rglob("*.entry")
     entry.write_bytes(entry.read_bytes()[:500])
     np.testing.assert_array_equal(Library.index([box("a", [1, 2, 3])]).parts[0].samples, first.samples)
     monkeypatch.setenv("PART_CORE_CACHE", str(entry))  # a file, so that no folder can be made in it

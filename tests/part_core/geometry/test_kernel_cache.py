@@ -1,12 +1,16 @@
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import part_core
+from part_core.geometry import kernel_cache
+from part_core.geometry.compiled import compiled
 
 SCRIPT = """
 import numpy as np
@@ -43,3 +47,16 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(run, tmp_path):
     shutil.rmtree(tmp_path / "cache")
     (tmp_path / "cache").touch()
     assert run("first") == ["1.0", "0"]
+
+
+def test_an_entry_that_is_whole_but_no_code_is_compiled_again(tmp_path, monkeypatch):
+    def doubled(x):
+        return 2 * x
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with monkeypatch.context() as patch:
+        patch.setattr(kernel_cache, "serialize", SimpleNamespace(dumps=lambda _: pickle.dumps("no code")))
+        compiled(doubled)(1)
+    for hits in (0, 1):
+        kernel = compiled(doubled)
+        assert (kernel(4), sum(kernel.stats.cache_hits.values())) == (8, hits)
