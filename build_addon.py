@@ -23,6 +23,8 @@ LIGHT_MODULES = (
     "errors",
     "formats/__init__",
     "formats/tables",
+    "inventory",
+    "limits",
     "photo/__init__",
     "photo/inputs",
     "presets",

@@ -121,7 +121,7 @@ def assemble(
     targets: Annotated[
         list[Path],
         typer.Argument(
-            help="Meshes or point clouds (OBJ, PLY, STL, glTF or GLB), folders of them, or photos (PNG, JPEG)"
+            help="Meshes or point clouds (OBJ, PLY, STL, glTF, XYZ), folders of them, or photos (PNG, JPEG)"
         ),
     ],
     library: Annotated[Path, typer.Option(help="A folder with a file for each part, or one scene file")],

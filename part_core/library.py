@@ -15,6 +15,7 @@ from part_core.geometry.boxes import Boxes, principal_boxes
 from part_core.geometry.pairs import pair_frames
 from part_core.geometry.threads import threaded_map
 from part_core.kernels.interface import Anchors, Parts
+from part_core.limits import excess
 from part_core.part import VERSION, Part
 from part_core.progress import Progress, silent
 from part_core.shape import Shape, Up, rotation_between
@@ -34,6 +35,8 @@ class Library:
     def index(cls, parts: Sequence[Shape], progress: Progress = silent) -> "Library":
         if not parts:
             raise InputError("the library is empty")
+        if cause := excess("parts", len(parts)):
+            raise InputError(f"the library: {cause}")
         name, count = Counter(shape.name for shape in parts).most_common(1)[0]
         if count > 1:
             raise InputError(f"{name}: {count} parts of the library have this name")

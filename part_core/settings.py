@@ -1,6 +1,5 @@
 """Every setting of a job, declared once. The command line, the protocol and the panel derive from here."""
 
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
@@ -8,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
+from .inventory import MAX_STOCK as MAX_STOCK
+from .inventory import check_inventory, read_inventory
 
 PROPOSERS = ("exact", "learned", "geometric")
 SCALES = ("fixed", "uniform", "stretch")
-MAX_STOCK = 10**9
 
 
 def _setting(default: Any, help: str, choices: tuple[str, ...] = (), is_file: bool = False) -> Any:
@@ -62,7 +62,7 @@ class Settings:
         ("auto", "fast", "paper", "none"),
     )
     inventory: Mapping[str, int] | None = _setting(
-        None, "A JSON file of part names and counts. No other part is used, and no more", is_file=True
+        None, "A CSV or JSON file of part names and counts. No other part is used, and no more", is_file=True
     )
     use_all: bool = _setting(False, "Place every part of the inventory, even one that fits nowhere")
     tolerance: float = _setting(
@@ -89,7 +89,7 @@ class Settings:
             if isinstance(setting.default, int | float) and not (math.isfinite(value) and value >= 0):
                 raise InputError(f"{setting.name}: must be 0 or more, not {value}")
         if self.inventory is not None:
-            _check_inventory(self.inventory, "inventory")
+            check_inventory(self.inventory, "inventory")
             object.__setattr__(self, "inventory", dict(self.inventory))
         self._check_combination()
 
@@ -126,35 +126,3 @@ def from_file(setting: Field[Any], path: str) -> Any:
     if not path:
         return setting.default
     return read_inventory(Path(path)) if setting.name == "inventory" else str(Path(path).absolute())
-
-
-def read_inventory(path: Path) -> dict[str, int]:
-    try:
-        inventory = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not an inventory in JSON: {error}") from error
-    _check_inventory(inventory, str(path))
-    return inventory
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in entries:
-            raise ValueError(f"{name} is listed twice")
-        entries[name] = value
-    return entries
-
-
-def _check_inventory(inventory: Any, source: str) -> None:
-    if not isinstance(inventory, Mapping):
-        raise InputError(f'{source}: expected part names and counts, such as {{"leg": 4}}')
-    for name, count in inventory.items():
-        if type(count) is not int or not 0 <= count <= MAX_STOCK:
-            raise InputError(
-                f"{source}: the count of {name} must be a whole number from 0 to {MAX_STOCK:,}, not {count!r}"
-            )
-    if not any(inventory.values()):
-        raise InputError(f"{source}: nothing is in stock")

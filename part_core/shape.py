@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from .errors import InputError
+from .limits import excess
 
 Up = Literal["y", "z"]
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -38,6 +39,8 @@ class Shape:
     def _geometry_fault(self) -> str:
         if not len(self.vertices):
             return "no geometry"
+        if cause := excess("triangles", len(self.faces)) or excess("points", len(self.vertices)):
+            return cause
         if not np.isfinite(self.vertices).all():
             return "a coordinate is NaN or infinite"
         if not self.is_cloud and (self.faces.min() < 0 or self.faces.max() >= len(self.vertices)):

@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from part_core.errors import InputError
+from part_core.inventory import MAX_STOCK, counts_of
 from part_core.library import Library
-from part_core.settings import MAX_STOCK, Settings
+from part_core.settings import Settings
 from part_core.shape import Up
 
 MAX_FORCED = 500  # instances that `use_all` can place by search
@@ -33,9 +34,7 @@ def stocked(library: Library, settings: Settings) -> tuple[Library, Stock]:
         library = _upright(library, settings.library_up)
     if settings.inventory is None:
         return library, Stock.unlimited(library)
-    if unknown := settings.inventory.keys() - {shape.name for shape in library.shapes}:
-        raise InputError(f"inventory: the library has no part named {min(unknown)}")
-    counts = np.array([settings.inventory.get(shape.name, 0) for shape in library.shapes])
+    counts = np.array(counts_of([shape.name for shape in library.shapes], settings.inventory))
     if settings.use_all and counts.sum() > MAX_FORCED:
         raise InputError(
             f"use all: the inventory holds {counts.sum():,} parts, and the limit is {MAX_FORCED}"

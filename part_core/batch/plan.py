@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from part_core.errors import InputError
-from part_core.formats.read import FORMATS, all_mesh_files
+from part_core.formats.folders import all_mesh_files, unread_in, warn_of_unread
+from part_core.formats.kinds import FORMATS
 from part_core.formats.remainder import remainder_suffix
 from part_core.formats.write import is_ours
 from part_core.photo.inputs import is_photo
@@ -76,7 +77,9 @@ def _files(targets: Sequence[Path], library: Path, out: Path) -> Iterator[tuple[
                 files.append(file)
         if not files:
             hint = "; photos must be named one by one" if any(map(is_photo, given.iterdir())) else ""
+            hint += "".join(f". {line}" for line in unread_in(given))
             raise InputError(f"{given}: no targets, it holds no {', '.join(FORMATS)} file{hint}")
+        warn_of_unread(given)
         yield from ((file, out / file.parent.relative_to(given)) for file in files)
 
 

@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from part_core.assembly import Assembly
 from part_core.batch.plan import Task
-from part_core.formats.read import mesh_files, side_files
+from part_core.formats.folders import library_files
+from part_core.formats.read import side_files
 from part_core.formats.remainder import link
+from part_core.limits import excess
 from part_core.settings import Settings
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -28,7 +30,7 @@ class Job:
 
     @classmethod
     def of(cls, library: Path, settings: Settings) -> "Job":
-        parts = mesh_files(library) if library.is_dir() else {library.stem: library}
+        parts = library_files(library) if library.is_dir() else {library.stem: library}
         sides = dict.fromkeys(side for file in parts.values() for side in side_files(file))
         weights = Path(settings.weights or SHIPPED)
         made_from = [
@@ -46,9 +48,10 @@ def fingerprint(job: Job, task: Task) -> str:
     return _digest([job.digest, task.target.suffix, task.lifted_from or _content(task.target), sides])
 
 
-def stamped(assembly: Assembly, made_from: str, extras: Iterable[Path]) -> bytes:
+def stamped(assembly: Assembly, made_from: str, task: Task, written: Mapping[Path, bytes]) -> bytes:
     """The result's JSON, with its fingerprint and the checksums of the files that go with it."""
-    files = {path.name: _content(path) for path in extras}
+    files = {path.name: _content(path) if path == task.lifted else None for path in task.extras}
+    files |= {path.name: hashlib.sha256(data).hexdigest() for path, data in written.items()}
     return json.dumps(json.loads(assembly.to_json()) | {"fingerprint": made_from, "files": files}).encode()
 
 
@@ -63,9 +66,9 @@ def is_finished(job: Job, task: Task) -> bool:
 
 
 def _content(path: Path) -> str | None:
-    """None for a file that is missing or unreadable: whatever needs it reports that."""
+    """None for a file that is missing, unreadable or too large: whatever needs it reports that."""
     try:
-        if not path.is_file():
+        if not path.is_file() or excess("bytes", path.stat().st_size):
             return None
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

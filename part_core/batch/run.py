@@ -9,7 +9,8 @@ from part_core.batch.plan import Task
 from part_core.batch.resume import Job, is_finished
 from part_core.batch.sizing import memory_limit, worker_count
 from part_core.batch.work import attempt
-from part_core.formats.read import read_parts
+from part_core.errors import InputError
+from part_core.formats.read import check_header, read_parts
 from part_core.photo.inputs import Setup
 from part_core.progress import Progress
 
@@ -25,6 +26,8 @@ def run(
     for task in tasks:
         if not redo and is_finished(job, task):
             yield task, Outcome(State.SKIPPED, "up to date")
+        elif refusal := _refusal(task):
+            yield task, refusal
         else:
             pending.append(task)
     if any(task.lifted for task in pending):
@@ -37,6 +40,16 @@ def run(
         yield from _locally(job, pending, bar, jobs)
 
 
+def _refusal(task: Task) -> Outcome | None:
+    """What a target's header tells need not wait for the library, or for the targets before it."""
+    try:
+        if not task.lifted:
+            check_header(task.target)
+    except InputError as error:
+        return Outcome.of_error(error, task.target)
+    return None
+
+
 def _lift(
     job: Job, tasks: Sequence[Task], bar: Bar, setup: Setup
 ) -> Generator[tuple[Task, Outcome], None, list[Task]]:
@@ -44,7 +57,7 @@ def _lift(
     from part_core.batch.photos import lifted
     from part_core.photo.lifter import Lifter
 
-    read_parts(job.library)  # a damaged library should not cost a download and a lift
+    read_parts(job.library, warn=False)  # a damaged library should not cost a download and a lift
     ready = [task for task in tasks if not task.lifted]
     with closing(Lifter(setup, job.settings)) as lifter:
         for task in (task for task in tasks if task.lifted):

@@ -11,7 +11,7 @@ from part_core.errors import InputError
 from part_core.formats.read import read_parts, read_shape
 from part_core.formats.remainder import encode_remainder
 from part_core.formats.tables import remarks, summary
-from part_core.formats.write import is_ours, make_folder, write_atomically, write_export
+from part_core.formats.write import encode_export, is_ours, make_folder, write_files
 from part_core.photo.inputs import for_lifted
 from part_core.progress import Progress, silent
 
@@ -42,7 +42,7 @@ def attempt_in_worker(job: Job, task: Task) -> Outcome:
                         f"{task.target}: its worker has another library, other weights or another version "
                         "of part-core than the run began with"
                     )
-                _libraries[job.digest] = Library.index(read_parts(job.library))
+                _libraries[job.digest] = Library.index(read_parts(job.library, warn=False))
             except Exception as error:  # noqa: BLE001 - the next target tries again
                 return Outcome.of_error(error, task.target)
         return attempt(job, task, _libraries[job.digest])
@@ -59,12 +59,13 @@ def _assemble(job: Job, task: Task, library: "Library", progress: Progress) -> s
     make_folder(task.result.parent)
     assembly = pipeline.assemble(target, library, settings, progress)
     progress("Writing", 1)
-    for path in task.exports:
-        write_export(path, assembly, target, {part.name: part for part in library.shapes})
-    if task.remainder:
-        if data := encode_remainder(task.source, target, assembly.remainder, task.remainder.parent):
-            write_atomically(task.remainder, data)
-        elif is_ours(task.remainder):
-            task.remainder.unlink(missing_ok=True)
-    write_atomically(task.result, stamped(assembly, made_from, task.extras))  # last: it marks the target done
+    parts = {part.name: part for part in library.shapes}
+    files = {path: encode_export(path, assembly, target, parts) for path in task.exports}
+    if task.remainder and (
+        left := encode_remainder(task.source, target, assembly.remainder, task.remainder.parent)
+    ):
+        files[task.remainder] = left
+    write_files(files | {task.result: stamped(assembly, made_from, task, files)})  # it marks the target done
+    if task.remainder and task.remainder not in files and is_ours(task.remainder):
+        task.remainder.unlink(missing_ok=True)
     return ", ".join([summary(assembly), *remarks(assembly)])

@@ -56,6 +56,10 @@ class GlbWriter:
             matrix = matrix @ turn.T  # U S V' V has square axes
         self._roots.append(self._node(name, matrix, content))
 
+    def gather(self, name: str, matrix: np.ndarray) -> None:
+        """Hang every root so far from one new root."""
+        self._roots = [self._node(name, matrix, {"children": self._roots})]
+
     def encode(self) -> bytes:
         tree: Json = {
             "asset": {"version": "2.0", "generator": "part-core"},

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from part_core.formats.glb_writer import GlbWriter
-from part_core.formats.gltf import Drawn, attributes_of, drawn_in, faces_of
+from part_core.formats.gltf import attributes_of, faces_of
 from part_core.formats.gltf_file import POINTS, Document, Json
+from part_core.formats.gltf_scene import Drawn, drawn_in
 
 _SKIN = ("JOINTS_", "WEIGHTS_")
 _MEDIA_TYPES = {
@@ -43,7 +44,7 @@ def _kept(
 ) -> Iterator[tuple[Drawn, np.ndarray, np.ndarray]]:
     """Each primitive that keeps something, the rows of its vertices that stay, and its faces among those."""
     start = 0
-    for drawn in drawn_in(document.tree):
+    for drawn in drawn_in(document):
         if (drawn.primitive.get("mode") == POINTS) != is_cloud:
             continue
         faces = faces_of(document, drawn.primitive)

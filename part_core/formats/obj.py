@@ -9,6 +9,8 @@ import numpy as np
 
 from part_core.formats.piece import Piece
 from part_core.formats.polygons import flattened, triangle_corners
+from part_core.formats.text import open_text
+from part_core.limits import require
 
 
 @dataclass
@@ -18,10 +20,16 @@ class _Object:
     uv: list[int] = field(default_factory=list)  # of each corner; negative without one
 
 
+def check(path: Path) -> None:
+    """OBJ has no header."""
+
+
 def parse(path: Path) -> list[Piece]:
     """A piece for each `o` object, or each `g` group if there is none. Without faces, the points."""
-    # A material's name keeps bytes that are not UTF-8, so that it can be written as its .mtl has it.
-    text = path.read_text("utf-8-sig", errors="surrogateescape").replace("\\\n", " ")
+    with open_text(path) as file:
+        text = file.read().replace("\\\n", " ")
+    require("triangles", text.count("\nf "))
+    require("points", text.count("\nv "))
     points: list[tuple[float, float, float]] = []
     uvs: list[tuple[float, float]] = []
     objects: dict[str, _Object] = defaultdict(_Object)
@@ -54,11 +62,12 @@ def parse(path: Path) -> list[Piece]:
 
 def side_files(path: Path) -> list[Path]:
     """Its material libraries, which need not exist. A line may name several, or one with spaces."""
-    data, files = path.read_bytes(), []
-    for match in re.finditer(rb"mtllib[ \t]+([^\r\n]+)", data):
-        start = data.rfind(b"\n", 0, match.start()) + 1
-        if not data[start : match.start()].strip(b" \t\xef\xbb\xbf"):
-            line = match[1].decode(errors="surrogateescape").replace("\\", "/").strip()
+    with open_text(path) as file:
+        text, files = file.read(), []
+    for match in re.finditer(r"mtllib[ \t]+(.+)", text):
+        start = text.rfind("\n", 0, match.start()) + 1
+        if not text[start : match.start()].strip():
+            line = match[1].replace("\\", "/").strip()
             names = re.findall(r'(?i)[^\s"#][^"]*?\.mtl(?=["\s]|$)', line.partition(" #")[0]) or [line]
             files += [path.parent / name for name in names]
     return list(dict.fromkeys(files))

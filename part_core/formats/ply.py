@@ -1,19 +1,21 @@
 """Stanford PLY. Parsed here because trimesh refuses binary files that mix triangles and quads."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from part_core.formats.piece import Piece
-from part_core.formats.polygons import Polygons, flattened, triangle_corners
+from part_core.formats.polygons import Polygons, flattened, strip_faces, triangle_corners
+from part_core.limits import require
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 # The other type names of PLY are numpy's too.
 _TYPES = {"char": "int8", "uchar": "uint8", "int": "int32", "uint": "uint32", "float": "float32"}
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
+_COUNTED = {"vertex": "points", "face": "triangles"}
+_LONGEST_HEADER = _BATCH = 1 << 20  # bytes
 
 
 class _Property(NamedTuple):
@@ -28,14 +30,16 @@ class _Element(NamedTuple):
     properties: list[_Property]
 
 
+def check(path: Path) -> None:
+    with path.open("rb") as file:
+        _checked_header(file, path.stat().st_size)
+
+
 def parse(path: Path) -> list[Piece]:
-    data = path.read_bytes()
-    if not (end := re.search(rb"(?m)^end_header[ \t]*\r?\n", data)):
-        raise ValueError("it has no complete header")
-    is_text, elements = _header(data[: end.start()].decode("utf-8-sig", errors="replace"))
-    # Text is read as a binary file in which every value is a double.
-    body = np.array(data[end.end() :].split(), np.float64).tobytes() if is_text else data
-    tables, offset = {}, 0 if is_text else end.end()
+    with path.open("rb") as file:
+        is_text, elements = _checked_header(file, path.stat().st_size)
+        body = _as_doubles(file) if is_text else file.read(path.stat().st_size - file.tell())
+    tables, offset = {}, 0
     for element in elements:
         tables[element.name], offset = _table(element, body, offset)
     if body[offset:].strip():
@@ -43,8 +47,11 @@ def parse(path: Path) -> list[Piece]:
     if not tables.get("vertex"):
         return []
     vertices = np.column_stack([np.asarray(tables["vertex"][axis], np.float64) for axis in "xyz"])
-    if tables.get("tristrips"):
-        raise ValueError("triangle strips are not supported")
+    if strips := tables.get("tristrips"):
+        indices = np.concatenate([np.append(strip, -1) for strip in strips["vertex_indices"]])
+        tables["face"] = {"vertex_indices": strip_faces(indices.astype(np.int64))}
+    if not tables.get("face"):  # points that are not finite are a scanner's misses
+        vertices = vertices if np.isfinite(vertices).all() else vertices[np.isfinite(vertices).all(axis=1)]
     faces = tables.get("face") or {"vertex_indices": []}
     polygons = faces["vertex_index" if "vertex_index" in faces else "vertex_indices"]
     triangles, uv = _triangles(vertices, polygons, faces.get("texcoord"))
@@ -54,10 +61,39 @@ def parse(path: Path) -> list[Piece]:
 def side_files(path: Path) -> list[Path]:
     """The textures that its header names, as MeshLab writes them."""
     with path.open("rb") as file:
-        lines = list(takewhile(lambda line: not line.startswith(b"end_header"), file))
-        header = b"".join(lines)
-    names = re.findall(r"(?mi)^comment TextureFile +(.*\S)", header.decode(errors="surrogateescape"))
+        names = re.findall(r"(?mi)^comment TextureFile +(.*\S)", _header_text(file))
     return [path.parent / name for name in names]
+
+
+def _header_text(file: BinaryIO) -> str:
+    """Leaves the file at the start of its body."""
+    start = file.read(_LONGEST_HEADER)
+    if not (end := re.search(rb"(?m)^end_header[ \t]*\r?\n", start)):
+        raise ValueError("it has no complete header")
+    file.seek(end.end())
+    return start[: end.start()].decode("utf-8-sig", errors="surrogateescape")
+
+
+def _checked_header(file: BinaryIO, size: int) -> tuple[bool, list[_Element]]:
+    """Refuses one that claims more rows than `size` bytes can hold, or than the limits allow."""
+    is_text, elements = _header(_header_text(file))
+    size -= file.tell() - is_text  # the last value of a text needs no space after it
+    for element in elements:
+        least = sum(
+            2 if is_text else (item if length is None else length).itemsize
+            for _, item, length in element.properties
+        )
+        if (size := size - least * element.size) < 0:
+            raise _cut_short(element)
+        if element.name in _COUNTED:
+            require(_COUNTED[element.name], element.size)
+    return is_text, elements
+
+
+def _as_doubles(file: BinaryIO) -> bytes:
+    """Text is read as a binary file in which every value is a double."""
+    batches = iter(lambda: file.read(_BATCH) + file.readline(), b"")
+    return b"".join(np.array(batch.split(), np.float64).tobytes() for batch in batches)
 
 
 def _triangles(
@@ -121,14 +157,14 @@ def _table(element: _Element, body: bytes, offset: int) -> tuple[dict[str, Polyg
         columns += (
             [(name, item)] if length is None else [(f"{name} length", length), (name, item, values.shape)]
         )
-    end = offset + (end - offset) * element.size
+    stride = end - offset
     lengths = [f"{name} length" for name, _, length in element.properties if length is not None]
-    if end <= len(body):
-        alike = np.frombuffer(body, columns, element.size, offset)
-        if all((alike[name] == alike[name][0]).all() for name in lengths):
-            return {name: alike[name] for name, _, _ in element.properties}, end
-    if not lengths:
-        raise _cut_short(element)
+    alike = np.frombuffer(body, columns, min(element.size, (len(body) - offset) // stride), offset)
+    if all((alike[name] == alike[name][0]).all() for name in lengths):
+        if len(alike) == element.size:
+            return {name: alike[name] for name, _, _ in element.properties}, offset + alike.nbytes
+        if not lengths or element.size - len(alike) > stride:  # not even shorter rows fit into the rest
+            raise _cut_short(element)
     rows = []
     for _ in range(element.size):
         row, offset = _row(element, body, offset)

@@ -5,12 +5,27 @@ from itertools import chain
 
 import numpy as np
 
+from part_core.limits import require
+
 Polygons = Sequence[Sequence[int] | np.ndarray] | np.ndarray  # the vertex indices of each
 
 
 def triangulate(vertices: np.ndarray, polygons: Polygons) -> np.ndarray:
     """Faces (F, 3): a fan for each convex polygon, and clipped ears for the rest."""
     return flattened(polygons)[triangle_corners(vertices, polygons)]
+
+
+def strip_faces(indices: np.ndarray) -> np.ndarray:
+    """Faces (F, 3) of a triangle strip. A negative index starts a new one."""
+    faces = np.column_stack([indices[:-2], indices[1:-1], indices[2:]])
+    at = np.arange(len(faces))
+    is_odd = (at - np.maximum.accumulate(np.where(faces[:, 0] < 0, at + 1, 0))) % 2 == 1
+    faces[is_odd] = faces[is_odd, ::-1]
+    return faces[(faces >= 0).all(axis=1)]
+
+
+def fan_faces(indices: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.resize(indices[:1], len(indices[2:])), indices[1:-1], indices[2:]])
 
 
 def flattened(polygons: Polygons) -> np.ndarray:
@@ -39,6 +54,11 @@ def _split_alike(vertices: np.ndarray, indices: np.ndarray, corners: np.ndarray)
     polygons = indices[corners]
     if polygons.min() < 0 or polygons.max() >= len(vertices):
         raise ValueError("a face refers to a vertex that does not exist")
+    laps = {p: _lap(polygons[p]) for p in np.flatnonzero((polygons[:, 3:] == polygons[:, :1]).any(axis=1))}
+    if retraced := [p for p, lap in laps.items() if lap < size]:
+        once = [_split_alike(vertices, indices, corners[p : p + 1, : laps[p]]) for p in retraced]
+        rest = np.delete(corners, retraced, axis=0)
+        return np.concatenate([*once, _split_alike(vertices, indices, rest)] if len(rest) else once)
     spokes = vertices[polygons] - vertices[polygons[:, :1]]
     fan_normals = np.cross(spokes[:, 1:-1], spokes[:, 2:])  # (P, size - 2, 3)
     normals = fan_normals.sum(axis=1)
@@ -48,17 +68,25 @@ def _split_alike(vertices: np.ndarray, indices: np.ndarray, corners: np.ndarray)
     return np.concatenate([corners[~folded][:, fan].reshape(-1, 3), *clipped])
 
 
+def _lap(polygon: np.ndarray) -> int:
+    """The corners after which an outline that comes back to its start only retraces itself."""
+    lap = 3 + int((polygon[3:] == polygon[0]).argmax())
+    return lap if (polygon[lap:] == polygon[:-lap]).all() else len(polygon)
+
+
 def _clip_ears(corners: np.ndarray, normal: np.ndarray) -> np.ndarray:
     """Triangles (corners - 2, 3) of one concave polygon, as indices into `corners`."""
+    require("corners in a concave polygon", len(corners))
     axis = np.abs(normal).argmax()
     # The outline as complex numbers, anticlockwise.
     outline = corners[:, (axis + 1) % 3] + 1j * np.sign(normal[axis]) * corners[:, (axis + 2) % 3]
-    ring, triangles = list(range(len(outline))), []
+    ring, triangles, tip = np.arange(len(outline)), [], 0
     while len(ring) > 2:
-        # An outline that crosses itself may have no ear: then any corner will do.
-        tip = next((i for i in range(len(ring)) if _is_ear(outline[ring], i)), 0)
+        # The search goes on from the last ear. An outline that crosses itself may have none: any will do.
+        tips = (i % len(ring) for i in range(tip, tip + len(ring)))
+        tip = next((i for i in tips if _is_ear(outline, i)), 0)
         triangles.append((ring[tip - 1], ring[tip], ring[(tip + 1) % len(ring)]))
-        del ring[tip]
+        ring, outline = np.delete(ring, tip), np.delete(outline, tip)
     return np.array(triangles)
 
 

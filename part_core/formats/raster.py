@@ -1,13 +1,14 @@
 """Z-buffer kernels. Screen space is in pixels: x to the right, y down, z towards the viewer."""
 
 import numpy as np
-from numba import njit
+
+from part_core.geometry.compiled import compiled
 
 KEY_LIGHT = (-0.42, -0.72, 0.55)  # unit vector: above the viewer's left shoulder
 FILL_LIGHT = (0.8, -0.1, 0.59)  # unit vector: from the right, so that no side is black
 
 
-@njit(cache=True)
+@compiled
 def _brightness(x: float, y: float, z: float) -> float:
     """Of a surface with this normal, whose length and sign do not matter."""
     scale = np.copysign(1 / np.sqrt(x * x + y * y + z * z), z)
@@ -16,13 +17,13 @@ def _brightness(x: float, y: float, z: float) -> float:
     return 0.54 + 0.5 * max(key, 0.0) + 0.14 * max(fill, 0.0)
 
 
-@njit(cache=True)
+@compiled
 def _pixels(low: float, high: float, size: int) -> tuple[int, int]:
     """The half-open range of pixels whose centres lie between `low` and `high`."""
     return int(np.ceil(min(max(low, 0), size))), int(np.floor(max(min(high, size - 1), -1))) + 1
 
 
-@njit(cache=True)
+@compiled
 def draw_triangles(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -51,7 +52,7 @@ def draw_triangles(
                     depth[y, x], light[y, x], owners[y, x] = z, brightness, owner
 
 
-@njit(cache=True)
+@compiled
 def draw_points(
     points: np.ndarray, radius: float, owner: int, depth: np.ndarray, light: np.ndarray, owners: np.ndarray
 ) -> None:

@@ -3,34 +3,22 @@
 import os
 import struct
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
 
 import numpy as np
 
 from part_core.errors import InputError
+from part_core.formats.folders import library_files, warn_of_unread
+from part_core.formats.kinds import content_fault, format_of
 from part_core.formats.piece import Piece
-from part_core.shape import Shape, Up
+from part_core.limits import LimitError, excess
+from part_core.shape import Shape
 
-
-class _Format(NamedTuple):
-    parser: str  # the module with its `parse`, imported on use since that of STL loads all of trimesh
-    up: Up
-
-
-# Of files in a library that differ only in suffix, the first in this order is the part.
-FORMATS = {
-    ".glb": _Format("gltf", "y"),
-    ".gltf": _Format("gltf", "y"),
-    ".obj": _Format("obj", "y"),
-    ".ply": _Format("ply", "z"),
-    ".stl": _Format("stl", "z"),
-}
 # numpy, json and trimesh share no error type: a damaged file surfaces as any of these.
 _PARSE_ERRORS = (
     ValueError,
@@ -55,16 +43,22 @@ def read_joined(paths: Sequence[Path], name: str) -> Shape:
     return _join([piece for path in paths for piece in _parse(path)], name, paths[0])
 
 
-def read_parts(path: str | os.PathLike[str]) -> list[Shape]:
-    """The parts of a library, by name: one for each file of a folder, or each root object of a file."""
+def read_parts(path: str | os.PathLike[str], warn: bool = True) -> list[Shape]:
+    """The parts of a library, by name: one for each file of a folder, or each root object of a file.
+
+    With `warn`, the models of a folder that are in formats which are not read are named in the log.
+    """
     path = Path(path)
     if path.is_dir():
-        if not (files := mesh_files(path)):
-            raise InputError(f"{path}: the library is empty, it holds no {', '.join(FORMATS)} file")
+        files = library_files(path)
+        if warn:
+            warn_of_unread(path)
         return [_join(_parse(file), name, file) for name, file in files.items()]
     roots = defaultdict(list)
     for piece in _parse(path):
         roots[piece.root or path.stem].append(piece)
+    if cause := excess("parts", len(roots)):
+        raise InputError(f"{path}: {cause}")
     return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(roots.items())]
 
 
@@ -78,69 +72,45 @@ def read_objects(path: str | os.PathLike[str]) -> list[Shape]:
     return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(objects.items())]
 
 
+def check_header(path: Path) -> None:
+    """Raises InputError for whatever can be told without reading the geometry."""
+    with _parser(path) as parser:
+        parser.check(path)
+
+
 def side_files(path: Path) -> list[Path]:
     """The buffers, textures and material libraries that a file names. None if it cannot be read."""
-    with suppress(OSError, InputError, *_PARSE_ERRORS):
-        _check_file(path)
-        if FORMATS[path.suffix.lower()].parser != "stl":
-            return _parser(path).side_files(path)
+    with suppress(InputError), _parser(path) as parser:
+        return parser.side_files(path)
     return []
-
-
-def mesh_files(folder: Path) -> dict[str, Path]:
-    """The readable files in and below a folder, by their relative names without suffix."""
-    files, named = all_mesh_files(folder), dict[str, Path]()
-    for suffix in FORMATS:
-        for file in (file for file in files if file.suffix.lower() == suffix):
-            named.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)
-    return dict(sorted(named.items()))
-
-
-def all_mesh_files(folder: Path) -> list[Path]:
-    """Sorted, and with those that differ only in suffix."""
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
-        real = Path(parent).resolve()
-        # A link back up the tree would be walked for ever.
-        folders[:] = [f for f in folders if f[0] != "." and not real.is_relative_to((real / f).resolve())]
-        files += [Path(parent, name) for name in names if name[0] != "."]
-    return sorted(file for file in files if file.suffix.lower() in FORMATS)
-
-
-def _parser(path: Path) -> ModuleType:
-    return import_module(f"part_core.formats.{FORMATS[path.suffix.lower()].parser}")
-
-
-def _refuse(error: OSError) -> None:
-    raise InputError(f"{error.filename}: {error.strerror}") from error
 
 
 def _parse(path: Path) -> list[Piece]:
     """One or more pieces, none of them empty."""
-    try:
-        _check_file(path)
-        pieces = [piece for piece in _parser(path).parse(path) if len(piece.vertices)]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except _PARSE_ERRORS as error:
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise InputError(f"{path}: not a readable {path.suffix[1:].upper()} file: {cause}") from error
+    with _parser(path) as parser:
+        pieces = [piece for piece in parser.parse(path) if len(piece.vertices)]
     if not pieces:
         raise InputError(f"{path}: no geometry")
     return pieces
 
 
-def _check_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file or folder'}")
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: unknown format, expected one of {', '.join(FORMATS)}")
-    with path.open("rb") as file:
-        start = file.read(64)
-    if not start:
-        raise InputError(f"{path}: the file is empty")
-    if start.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path}: a Git LFS pointer, not the file itself; run git lfs pull")
+@contextmanager
+def _parser(path: Path) -> Iterator[ModuleType]:
+    """The module for the file's format. Whatever it raises becomes an InputError that names the file."""
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file or folder'}")
+        module = format_of(path).parser
+        if cause := content_fault(path):
+            raise InputError(f"{path}: {cause}")
+        yield import_module(f"part_core.formats.{module}")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except LimitError as error:
+        raise InputError(f"{path}: {error}") from error
+    except _PARSE_ERRORS as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"{path}: not a readable {path.suffix[1:].upper()} file: {cause}") from error
 
 
 def _has_surface(piece: Piece) -> bool:
@@ -162,7 +132,7 @@ def _join(pieces: Sequence[Piece], name: str, path: Path, source: str = "") -> S
     for before, piece in pairwise(pieces):
         first_face, first_vertex = first_face + len(before.faces), first_vertex + len(before.vertices)
         faces[first_face : first_face + len(piece.faces)] += first_vertex
-    up = FORMATS[path.suffix.lower()].up
+    up = format_of(path).up
     try:
         return Shape(name, vertices, faces, up, *_materials(pieces), _uv(pieces))
     except InputError as error:

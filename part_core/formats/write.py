@@ -1,11 +1,11 @@
 """Writing results so that no half-written file is at stake."""
 
 import io
-import os
-import uuid
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
+from part_core import drafts
 from part_core.assembly import Assembly
 from part_core.errors import InputError
 from part_core.formats.mesh_out import SIGNATURE
@@ -35,16 +35,16 @@ def make_folder(folder: Path) -> None:
         raise InputError(f"{folder}: not a folder") from error
 
 
-def write_export(path: Path, assembly: Assembly, target: Shape, parts: Mapping[str, Shape]) -> None:
-    """Write the kind of file that the suffix of `path` names: glb, csv or png."""
+def encode_export(path: Path, assembly: Assembly, target: Shape, parts: Mapping[str, Shape]) -> bytes:
+    """The kind of file that the suffix of `path` names: glb, csv or png."""
     # The slow imports are paid for only by the runs that export.
     match path.suffix:
         case ".glb":
             from part_core.formats.glb import instanced_scene
 
-            data = instanced_scene(assembly, parts, target.up)
+            return instanced_scene(assembly, parts, target)
         case ".csv":
-            data = parts_list(assembly)
+            return parts_list(assembly)
         case ".png":
             from PIL.PngImagePlugin import PngInfo
 
@@ -53,22 +53,21 @@ def write_export(path: Path, assembly: Assembly, target: Shape, parts: Mapping[s
             stream, notes = io.BytesIO(), PngInfo()
             notes.add_text("Software", "part-core")
             picture(assembly, target, parts).save(stream, "PNG", pnginfo=notes)
-            data = stream.getvalue()
+            return stream.getvalue()
         case _:
             raise InputError(f"{path}: exports are written as glb, csv or png")
-    write_atomically(path, data)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Whatever goes wrong, `path` holds either what it held before or all of `data`."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
+    write_files({path: data})
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """A full disk leaves all of them as they were. The last appears last."""
+    for path in files:
+        _sweep_once(path.parent.absolute())
+    drafts.write_together(files)
+
+
+_sweep_once = cache(drafts.sweep)  # a batch writes thousands of files into one folder

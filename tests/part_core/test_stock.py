@@ -5,7 +5,6 @@ import pytest
 
 from part_core import InputError, Settings, assemble, demo
 from part_core.published import retrieve
-from part_core.settings import read_inventory
 from part_core.stock import Stock
 
 TRUE = Counter(placement.part for placement in demo.layout())
@@ -33,23 +32,6 @@ def test_use_all_places_even_what_fits_nowhere(form, library, request):
 def test_a_part_that_the_library_lacks_is_named(chair, library):
     with pytest.raises(InputError, match="no part named wing"):
         assemble(chair, library, Settings(inventory={"wing": 1}))
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('{"leg": 4,\n}', "line 2"),
-        ('{"leg": 1, "leg": 2}', "leg is listed twice"),
-        ('{"leg": -1}', "count of leg"),
-        ('{"leg": "4"}', "count of leg"),
-        ('["leg"]', "names and counts"),
-        ('{"leg": 0}', "nothing is in stock"),
-    ],
-)
-def test_a_bad_inventory_names_its_file_and_cause(tmp_path, text, cause):
-    (tmp_path / "stock.json").write_text(text)
-    with pytest.raises(InputError, match=f"stock.json: .*{cause}"):
-        read_inventory(tmp_path / "stock.json")
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from part_core.errors import InputError
-from part_core.formats.read import FORMATS, mesh_files, read_objects, read_parts
+from part_core.formats.folders import mesh_files
+from part_core.formats.kinds import FORMATS
+from part_core.formats.read import read_objects, read_parts
 from part_core.training.datasets.dataset import Dataset, Split, in_hashed_split
 from part_core.training.datasets.files import require_folder
 from part_core.training.datasets.merge import merged

@@ -1,3 +1,5 @@
+import base64
+import gzip
 import json
 import struct
 
@@ -6,7 +8,8 @@ import pytest
 import trimesh
 
 from part_core import InputError
-from part_core.formats.read import read_parts, read_shape
+from part_core.formats.read import read_parts, read_shape, side_files
+from part_core.formats.remainder import encode_remainder
 
 BOX = trimesh.creation.box((1, 2, 3)).apply_translation((4, 5, 6))
 TRIANGLE_OBJ = "v 0 0 0\nv 2 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -98,8 +101,8 @@ def test_obj_objects_are_parts_and_relative_indices_count_from_their_line(tmp_pa
     assert {part.name: part.areas().sum() for part in parts} == {"part 1": 1, "part 2": 2}
 
 
-def test_binary_stl_may_start_with_solid(tmp_path):
-    path = saved(tmp_path / "a.stl", b"solid" + BOX.export(file_type="stl")[5:])
+def test_binary_stl_may_start_with_solid_and_end_in_padding(tmp_path):
+    path = saved(tmp_path / "a.stl", b"solid" + BOX.export(file_type="stl")[5:] + b"\r\n")
     np.testing.assert_array_equal(read_shape(path).triangles(), BOX.triangles)
 
 
@@ -124,10 +127,104 @@ def test_gltf_reads_nothing_outside_its_folder(tmp_path):
             read_shape(gltf(tmp_path / "inner", [{"mesh": 0}], uri=uri))
 
 
-@pytest.mark.parametrize("extension", ["KHR_draco_mesh_compression", "EXT_mesh_gpu_instancing"])
-def test_gltf_that_would_be_misread_is_refused(tmp_path, extension):
+@pytest.mark.parametrize("extension", ["KHR_draco_mesh_compression", "EXT_meshopt_compression"])
+def test_gltf_compression_is_refused_unless_it_is_optional(tmp_path, extension):
+    assert len(read_shape(gltf(tmp_path, [{"mesh": 0}], extensionsUsed=[extension])).faces) == 1
     with pytest.raises(InputError, match=extension):
-        read_shape(gltf(tmp_path, [{"mesh": 0}], extensionsUsed=[extension]))
+        read_shape(gltf(tmp_path, [{"mesh": 0}], extensionsRequired=[extension]))
+
+
+def with_arrays(folder, arrays, accessors, primitive, nodes=({"mesh": 0},), **more):
+    """A file with a buffer and a view for each array."""
+    buffers = [{"uri": "data:;base64," + base64.b64encode(array.tobytes()).decode()} for array in arrays]
+    views = [{"buffer": index, "byteLength": array.nbytes} for index, array in enumerate(arrays)]
+    meshes = [{"primitives": [{"attributes": {"POSITION": 0}} | primitive]}]
+    return gltf(folder, nodes, meshes=meshes, accessors=accessors, buffers=buffers, bufferViews=views, **more)
+
+
+def vectors(count, component=5126, **more):
+    return {"componentType": component, "count": count, "type": "VEC3"} | more
+
+
+@pytest.mark.parametrize(("mode", "order"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3])], ids=["strip", "fan"])
+def test_gltf_strips_and_fans_of_quantised_positions(tmp_path, mode, order):
+    square = np.array([(0, 0, 0), (255, 0, 0), (255, 255, 0), (0, 255, 0)], "u1")[order]
+    path = with_arrays(tmp_path, [square], [vectors(4, 5121, bufferView=0, normalized=True)], {"mode": mode})
+    a, b, c = read_shape(path).triangles().transpose(1, 0, 2)
+    assert np.cross(b - a, c - a).tolist() == [[0, 0, 1]] * 2
+
+
+@pytest.mark.parametrize(("base", "first"), [({"bufferView": 0}, [1, 0, 0]), ({}, [0, 0, 0])])
+def test_gltf_sparse_positions_are_read_and_stay_in_the_remainder(tmp_path, base, first):
+    arrays = [np.eye(3, dtype="<f4"), np.array([1, 2], "u1"), np.array([(0, 5, 0), (0, 0, 7)], "<f4")]
+    sparse = {"count": 2, "indices": {"bufferView": 1, "componentType": 5121}, "values": {"bufferView": 2}}
+    path = with_arrays(tmp_path, arrays, [vectors(3, sparse=sparse, **base)], {}, scenes=[])
+    left = saved(tmp_path / "left.glb", encode_remainder(path, read_shape(path), np.arange(1), tmp_path))
+    for file in (path, left):
+        assert read_shape(file).triangles().tolist() == [[first, [0, 5, 0], [0, 0, 7]]]
+
+
+def test_gltf_gpu_instances_are_placed_below_their_node(tmp_path):
+    arrays = [np.eye(3, dtype="<f4"), np.array([(1, 0, 0), (2, 0, 0)], "<f4")]
+    instancing = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1}}}
+    nodes = [{"mesh": 0, "scale": [10, 1, 1], "extensions": instancing}]
+    path = with_arrays(tmp_path, arrays, [vectors(3, bufferView=0), vectors(2, bufferView=1)], {}, nodes)
+    left = saved(tmp_path / "left.glb", encode_remainder(path, read_shape(path), np.arange(2), tmp_path))
+    for file in (path, left):
+        assert read_shape(file).triangles()[:, :, 0].tolist() == [[20, 10, 10], [30, 20, 20]]
+
+
+def test_gltf_faults_are_named(tmp_path):
+    with pytest.raises(InputError, match="contains itself"):
+        read_shape(gltf(tmp_path, [{"mesh": 0, "children": [0]}]))
+    saved(tmp_path / "lfs.bin", "version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(InputError, match=r"lfs\.bin: a Git LFS pointer"):
+        read_shape(gltf(tmp_path, [{"mesh": 0}], uri="lfs.bin"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_obj_in_wide_text(tmp_path, encoding):
+    path = saved(tmp_path / "a.obj", f"mtllib é.mtl\r{TRIANGLE_OBJ}".encode(encoding))
+    assert read_shape(path).areas().tolist() == [1]
+    assert side_files(path) == [tmp_path / "é.mtl"]
+
+
+@pytest.mark.parametrize("corners", ["1 2 3 4 5 6 1", "1 2 3 4 5 6 " * 3])
+def test_an_outline_that_retraces_itself_counts_once(tmp_path, corners):
+    text = "".join(f"v {x} {y} {z}\n" for x, y, z in ELL) + f"f {corners}"
+    areas = read_shape(saved(tmp_path / "a.obj", text)).areas()
+    assert (len(areas), areas.sum()) == (4, 3)
+
+
+def test_a_gear_of_a_thousand_corners_keeps_its_teeth(tmp_path):
+    outline = np.exp(2j * np.pi * np.arange(1000) / 1000) * np.resize([1, 1.1], 1000)
+    text = "".join(f"v {z.real} {z.imag} 0\n" for z in outline) + "f " + " ".join(map(str, range(1, 1001)))
+    area = 1000 * 1.1 * np.sin(2 * np.pi / 1000) / 2
+    assert read_shape(saved(tmp_path / "a.obj", text)).areas().sum() == pytest.approx(area)
+
+
+def test_ply_strips_restart_and_a_clouds_misses_are_left_out(tmp_path):
+    data = ply(ELL, [(0, 1, 5, -1, 3, 4, 2, 5)]).replace(b"element face", b"element tristrips")
+    assert read_shape(saved(tmp_path / "a.ply", data)).faces.tolist() == [[0, 1, 5], [3, 4, 2], [5, 2, 4]]
+    cloud = read_shape(saved(tmp_path / "b.ply", ply([(np.nan,) * 3, *ELL], [])))
+    np.testing.assert_array_equal(cloud.vertices, ELL)
+
+
+def test_a_part_in_several_formats_counts_once_and_one_that_is_not_read_is_named(tmp_path, caplog):
+    saved(tmp_path / "GLB format/leg.glb", BOX.export(file_type="glb"))
+    for name in ("OBJ format/leg.obj", "OBJ format/seat.obj", "old obj/seat.obj"):
+        saved(tmp_path / name, TRIANGLE_OBJ)
+    for name in ("FBX format/leg.fbx", "FBX format/arm.FBX", "source/all.blend", "README.txt", "list.csv"):
+        saved(tmp_path / name, "1 2 3\n4 5 6\n")
+    assert [part.name for part in read_parts(tmp_path)] == [
+        "GLB format/leg",
+        "OBJ format/seat",
+        "old obj/seat",
+    ]
+    (warning,) = caplog.messages
+    assert "left out FBX format/arm.FBX, source/all.blend: this format needs Blender" in warning
+    with pytest.raises(InputError, match=r"library is empty.*all\.blend: this format needs Blender"):
+        read_parts(tmp_path / "source")
 
 
 def test_a_kit_folder_as_people_have_it(tmp_path):
@@ -147,7 +244,12 @@ def test_a_kit_folder_as_people_have_it(tmp_path):
 
 BAD_FILES = {
     "empty.ply": (b"", "empty"),
-    "scene.fbx": (b"x", "unknown format"),
+    "scene.fbx": (b"x", "needs Blender"),
+    "scan.laz": (b"x", "export it as PLY"),
+    "notes.doc": (b"x", "unknown format"),
+    "a.obj.gz": (gzip.compress(b"x"), "compressed"),
+    "gzip.ply": (gzip.compress(b"ply"), "compressed with gzip"),
+    "page.stl": ("<!DOCTYPE html><html>", "a web page"),
     "pointer.glb": ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     "comment.obj": ("# nothing\n", "no geometry"),
     "nan.obj": (TRIANGLE_OBJ.replace("2 0 0", "nan 0 0"), "NaN"),
@@ -161,7 +263,10 @@ BAD_FILES = {
     "modest.ply": (ply(ELL, []).replace(b"vertex 6", b"vertex 5"), "more than its header"),
     "cut.stl": (BOX.export(file_type="stl")[:-10], "cut short"),
     "cut_text.stl": ((BOX.export(file_type="stl_ascii") * 2)[:-200], "cut short"),
-    "cut.glb": (BOX.export(file_type="glb")[:-10], "not a readable GLB"),
+    "modest.stl": (BOX.export(file_type="stl") + bytes(50), "more than the 12 triangles"),
+    "comma.stl": (BOX.export(file_type="stl_ascii").replace(".", ","), "STL"),
+    "cut.glb": (BOX.export(file_type="glb")[:-10], "cut short"),
+    "stub.glb": (BOX.export(file_type="glb")[:10], "cut short"),
     "junk.gltf": ("[1]", "not a readable GLTF"),
 }
 

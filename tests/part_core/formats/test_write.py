@@ -8,7 +8,7 @@ from PIL import Image
 from part_core import Assembly, Placement, Shape
 from part_core.formats.gltf_file import Document
 from part_core.formats.read import read_shape
-from part_core.formats.write import is_ours, write_atomically, write_export
+from part_core.formats.write import encode_export, is_ours, write_atomically
 
 BOX = trimesh.creation.box((1, 2, 3))
 PARTS = {name: Shape(name, BOX.vertices, BOX.faces) for name in ("legs/é", "=SUM(A1)", "unused")}
@@ -17,6 +17,10 @@ POSES = [trimesh.transformations.compose_matrix(angles=(n, 0.3, 0), translate=(n
 ASSEMBLY = Assembly(
     tuple(map(Placement, ("legs/é", "legs/é", "=SUM(A1)"), POSES, (1, 0.5, 0.9), ["exact"] * 3)), 0.9
 )
+
+
+def write_export(path, *result):
+    path.write_bytes(encode_export(path, *result))
 
 
 @pytest.mark.parametrize(("up", "to_gltf"), [("y", np.eye(3)), ("z", [(1, 0, 0), (0, 0, 1), (0, -1, 0)])])
