@@ -7,8 +7,10 @@ import trimesh
 from part_core import demo, protocol
 from part_core.assembly import Placement
 from part_core.completion import complete
+from part_core.demo import blockout
 from part_core.geometry import poses
 from part_core.library import Library
+from part_core.pipeline import assemble
 from part_core.progress import silent
 from part_core.settings import Settings
 from part_core.shape import Shape
@@ -57,3 +59,16 @@ def test_what_is_kept_and_what_is_asked_survive_the_job_folder(library, tmp_path
     assert np.array_equal(shape.vertices, kept.surfaces[0][0].vertices)
     for placement in (*read.kept[1].placements, read.runners_up_of):
         assert placement.part == first.part and np.array_equal(placement.matrix, first.matrix)
+
+
+def test_a_blockout_is_dressed_around_the_kept_walls_and_none_is_doubled():
+    library, target, settings = (
+        Library.index(blockout.kit()),
+        blockout.blockout(),
+        Settings(rotation="quarter"),
+    )
+    whole = assemble(target, library, settings).placements
+    found = complete(target, library, settings, keeping(whole[::2], library, 0), silent)
+    assert [(p.part, p.matrix.round(6).tolist()) for p in found.placements] == [
+        (p.part, p.matrix.round(6).tolist()) for p in whole[1::2]
+    ]
