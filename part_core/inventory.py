@@ -84,8 +84,8 @@ def counts_of(names: Sequence[str], inventory: Mapping[str, int]) -> list[int]:
 
 
 def _plain(name: str) -> str:
-    """Systems differ in how they spell accents and folders."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").strip()
+    """Systems differ in how they spell accents, spaces and folders."""
+    return unicodedata.normalize("NFKC", name).replace("\\", "/").strip()
 
 
 def _count_fault(name: str, count: Any) -> str:
@@ -120,7 +120,7 @@ def _json_entries(text: str) -> Iterator[Entry]:
 
 
 def _table_entries(text: str) -> Iterator[Entry]:
-    rows = max((_rows(text, delimiter) for delimiter in "\t;,"), key=_rows_with_a_count)
+    rows = max((_rows(text, delimiter) for delimiter in "\t;,"), key=_likeness)
     if not rows:
         return
     start, name_at, count_at, width = _headed_columns(rows) or _bare_columns(rows)
@@ -145,23 +145,27 @@ def _rows(text: str, delimiter: str) -> list[Row]:
     return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith(("# ", "sep="))]
 
 
-def _rows_with_a_count(rows: list[Row]) -> int:
-    return sum(len(cells) > 1 and any(map(_NUMBER.fullmatch, cells)) for _, cells in rows)
+def _likeness(rows: list[Row]) -> tuple[int, int]:
+    """How much these look like a table of counts."""
+    return sum(_has_number(cells) for _, cells in rows), sum(len(cells) > 1 for _, cells in rows)
+
+
+def _has_number(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(map(_NUMBER.fullmatch, cells))
 
 
 def _headed_columns(rows: list[Row]) -> _Columns | None:
-    """Rows above the header are titles."""
+    """Rows above a header that names both columns are titles. In the first row, the count's will do."""
+    found = None
     for index, (_, cells) in enumerate(rows):
-        words = [re.findall(r"\w+", cell.casefold()) for cell in cells]
-        counts = _columns_with(COUNT_WORDS, words)
-        others = [*_columns_with(NAME_WORDS, words), *(at for at, cell in enumerate(cells) if cell)]
-        names = [at for at in others if at not in counts]
-        is_last = index + 1 == len(rows) or _rows_with_a_count(rows[index + 1 : index + 2])
-        if counts and names and is_last and not _rows_with_a_count([rows[index]]):
+        words = [[] if re.search(r"\d", cell) else re.findall(r"\w+", cell.casefold()) for cell in cells]
+        if _has_number(cells) or not (counts := _columns_with(COUNT_WORDS, words)):
+            continue
+        if names := [at for at in _columns_with(NAME_WORDS, words) if at not in counts]:
             return _Columns(index + 1, names[0], counts[0], len(cells))
-        if len(cells) > 1 and any(map(_COUNT.fullmatch, cells)) and index + 1 < len(rows) and is_last:
-            break  # the data have begun
-    return None
+        if index == 0 and (others := [at for at, cell in enumerate(cells) if cell and at not in counts]):
+            found = _Columns(1, others[0], counts[0], len(cells))
+    return found
 
 
 def _columns_with(wanted: Sequence[str], words: list[list[str]]) -> list[int]:

@@ -1,5 +1,6 @@
 """Lists of points as text: XYZ, PTS, and the CSV of a spreadsheet or a survey."""
 
+import csv
 import re
 import warnings
 from collections import Counter
@@ -18,7 +19,7 @@ from part_core.limits import require
 HEAD_LINES, LONGEST_LINE = 200, 1 << 14  # from which the layout is told; the length is in characters
 AXIS_WORDS = (("x", "easting", "east"), ("y", "northing", "north"), ("z", "elevation", "height", "altitude"))
 _NUMBER = re.compile(r"(?i)[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
-_COMMENTS = ("#", "//")
+_COMMENT = re.compile(r"^\s*//|#(?![A-Z/0]+[!?]|N/A)|\x1a")  # not a spreadsheet's error, such as #DIV/0!
 _BATCH = 1 << 22  # characters parsed at once
 _SHORTEST_POINT = len("0 0 0")
 
@@ -87,12 +88,15 @@ def _forms(line: str) -> Iterator[tuple[str | None, tuple[int, ...]]]:
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
-    return [cell.strip().strip('"') for cell in line.partition("#")[0].split(delimiter)]
+    line = _COMMENT.split(line)[0]
+    cells = (
+        next(csv.reader([line], delimiter=delimiter)) if delimiter and '"' in line else line.split(delimiter)
+    )
+    return [cell.strip().strip('"') for cell in cells]
 
 
 def _numbers(line: str, delimiter: str | None) -> tuple[int, ...]:
-    cells = [] if line.lstrip().startswith(_COMMENTS) else _cells(line, delimiter)
-    return tuple(at for at, cell in enumerate(cells) if _NUMBER.fullmatch(cell))
+    return tuple(at for at, cell in enumerate(_cells(line, delimiter)) if _NUMBER.fullmatch(cell))
 
 
 def _named_columns(header: str, delimiter: str | None, numbers: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -109,20 +113,33 @@ def _named_columns(header: str, delimiter: str | None, numbers: tuple[int, ...])
 
 def _block(lines: list[str], first: int, layout: _Layout, counts: list[int]) -> np.ndarray:
     """(N, 3). `first` is the number of its first line. `counts` gains those of a PTS file's later scans."""
+    # A comma that does not separate is a decimal one.
     plain = lines if layout.delimiter == "," else [line.replace(",", ".") for line in lines]
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # of a block without points
-        return np.loadtxt(plain, delimiter=layout.delimiter, usecols=layout.columns, ndmin=2, quotechar='"')
+        if not _has_comment("".join(plain)):
+            return np.loadtxt(
+                plain,
+                delimiter=layout.delimiter,
+                usecols=layout.columns,
+                ndmin=2,
+                comments=None,
+                quotechar='"',
+            )
     points = []
     for offset, line in enumerate(plain):
         cells = _cells(line, layout.delimiter)
         if layout.claimed is not None and line.strip().isdecimal():
             counts.append(int(line))
-        elif any(cells) and not line.lstrip().startswith(_COMMENTS) and line.strip() != "\x1a":
+        elif any(cells):
             try:
                 points.append([float(cells[at]) for at in layout.columns])
             except (ValueError, IndexError) as error:
                 raise ValueError(f"line {first + offset} is {lines[offset].strip()[:60]!r}") from error
     return np.array(points).reshape(-1, 3)
+
+
+def _has_comment(text: str) -> bool:
+    return "#" in text or "//" in text
 
 
 def _counts_up(column: np.ndarray) -> bool:

@@ -41,6 +41,8 @@ def test_a_parts_list_is_an_inventory(tmp_path, stock):
         ("json", '{"leg": 0}', "nothing is in stock"),
         ("csv", "", "nothing is in stock"),
         ("csv", "leg,four\nseat,1", "line 1: 'four' is no count"),
+        ("csv", "part,count\nleg,n/a\nseat,1", "line 2: the count of leg"),
+        ("csv", "leg,4 pcs\nseat,1", "line 1: '4 pcs' is no count"),
         ("csv", "leg,\nseat,1", "line 1: expected a part and a count"),
         ("csv", "part,count\nleg,4\n\nseat 1", "line 4: expected a part and a count"),
         ("csv", "leg;4\nseat;1.000", "line 2: the count of seat"),

@@ -53,6 +53,14 @@ def test_a_folder_gives_its_targets_but_neither_parts_nor_earlier_results(files,
     ]
 
 
+def test_a_folders_models_that_are_not_read_are_named(files, caplog):
+    files("in/a.obj", "in/a.blend", "in/notes.txt", "in/more/b.fbx")
+    assert [task.target for task in plan([Path("in")], Path("kit"), Path("out"), [])] == [Path("in/a.obj")]
+    assert "left out more/b.fbx: this format needs Blender" in caplog.text
+    with pytest.raises(InputError, match=r"no targets.*b\.fbx: this format needs Blender"):
+        plan([Path("in/more")], Path("kit"), Path("out"), [])
+
+
 @pytest.mark.parametrize(
     ("sizes", "device", "count"),
     [

@@ -33,6 +33,8 @@ BAD_LISTS = {
     "first.xyz": ("1 2 x\n" + PLAIN, "line 1 is '1 2 x'"),
     "cut.xyz": (PLAIN + "7.5 8", "line 4 is '7.5 8'"),
     "thousands.txt": (PLAIN + "1,234.5 0 0", "line 4"),
+    "thousands.csv": ('"1,234.5",0,0\n' + rows("{x},{y},{z}"), "line 1"),
+    "formula.csv": (rows("{x},{y},{z}") + "#DIV/0!,0,0", "line 4"),
     "cut.pts": ("4\n" + PLAIN, "cut short of the 4 points"),
     "numbered.csv": (rows("{n},{x},{y},{z}"), "add a header"),
     "grid.asc": ("ncols 3\nnrows 3\n" + PLAIN, "grid of heights"),
