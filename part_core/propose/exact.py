@@ -28,6 +28,7 @@ from part_core.stock import Stock
 
 UPRIGHT = np.cos(np.radians(0.1))
 SKIN, ALIKE = 2000, 1.1  # faces of an island; and of a part that may be that island, over those
+EVEN = 2.0  # a remesh's long edges over its usual ones
 COARSEST = 0.005  # of a part's radius: coordinates on a wider grid were modelled so, not rounded
 MAX_ROUNDING = 0.05  # of the telltales' height; with more, any triangle would pass for it
 
@@ -134,11 +135,12 @@ def _patterns(
 
 
 def _is_skin(target: Shape, library: Library) -> np.ndarray:
-    """For each face, whether it is of a large manifold island unlike any part in size: a remesh or a scan.
+    """For each face, whether its island is large, even or manifold, and unlike any part in size: a remesh.
 
     Looking for scaled parts in those is slow and vain.
     """
-    if not topology.is_manifold(target.faces):
+    sides = sides_of(target.vertices[target.faces[:: 1 + len(target.faces) // SKIN]])[:, 2]
+    if np.quantile(sides, 0.99) > EVEN * np.median(sides) and not topology.is_manifold(target.faces):
         return np.zeros(len(target.faces), bool)
     label, own = topology.islands(target.faces), np.sort([len(shape.faces) for shape in library.shapes])
     faces = np.bincount(label)

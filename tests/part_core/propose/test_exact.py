@@ -278,3 +278,10 @@ def test_welding_may_keep_only_one_of_two_faces_that_touch(seed):
     result = assemble(Shape("t", whole.vertices, whole.faces[kept]), [shape("tile", tile)], EXACT)
     np.testing.assert_allclose([p.matrix[:3, 3] for p in result.placements], places, atol=1e-6)
     assert (result.coverage, {round(p.fit, 6) for p in result.placements}) == (1, {1})
+
+
+def test_a_skin_is_not_searched_for_scaled_copies(chair, library):
+    labels = []
+    assemble(chair, library, Settings(scale="stretch", effort="fast"), lambda label, _: labels.append(label))
+    assert "Finding exact copies" in labels
+    assert "Finding scaled copies" not in labels
