@@ -12,6 +12,7 @@ from part_core import Settings, Shape, assemble, demo
 from part_core.formats.palette import NEUTRAL, part_colours
 from part_core.formats.picture import INK
 from part_core.formats.render import BACKGROUND, Item, render
+from part_core.training import targets
 
 PANEL, CAPTION, COLUMNS = 240, 26, 2  # pixels; and jobs in a row
 KIT = 300
@@ -21,7 +22,11 @@ def draw(path: Path, seed: int) -> None:
     chair, suite = demo.chair(), cases.Suite.of("", 1, 100, seed)
     other = suite.kit(KIT + len(suite.truths[0].parts))[-KIT:]
     large = replace(chair, vertices=chair.vertices / np.linalg.norm(np.ptp(chair.vertices, axis=0)) * 2)
-    pieces, scan = rooms.furniture(20, seed), cases.target(suite.truths[0], "scan", seed)
+    pieces, corners = rooms.furniture(20, seed), large.triangles() - [0, 0, large.vertices[:, 2].max() / 2]
+    scan = Shape(
+        "scan",
+        targets.sample(corners, np.zeros(len(corners), int), "scan", 10_000, np.random.default_rng(seed))[0],
+    )
     jobs: list[tuple[str, Shape, Sequence[Shape], Settings]] = [
         (
             "Its own kit, in other units",

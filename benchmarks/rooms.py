@@ -42,7 +42,7 @@ def scan(kit: Sequence[Shape], side: int, seed: int) -> tuple[Shape, Layout]:
         )
         for place in places[:-1]
     ]
-    shell = trimesh.creation.box(bounds=[[0, 0, 0], [width, width, HEIGHT]])
+    shell = trimesh.creation.box(bounds=np.outer([0, 1], [width, width, HEIGHT]))
     clutter = trimesh.creation.icosphere(2, 0.25).triangles + places[-1] + [0, 0, 0.2]
     pieces = [poses.apply(matrix[:3], kit[part].triangles()) for part, matrix in placed]
     centre, radius = shell.bounds.mean(0), np.linalg.norm(shell.extents) / 2

@@ -4,7 +4,7 @@ The one pose convention: a matrix acts on column vectors and takes a part's coor
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +19,10 @@ class Placement:
     matrix: np.ndarray  # (4, 4) float64
     fit: float  # share of the part's exposed surface that lies on the target, 0 to 1
     proposer: str
+
+    def scaled(self, factor: float) -> "Placement":
+        """About the target's origin."""
+        return replace(self, matrix=np.diag([factor, factor, factor, 1]) @ self.matrix)
 
     @property
     def is_exact(self) -> bool:

@@ -73,13 +73,9 @@ def _is_worth_a_search(target: Shape, sizes: np.ndarray, library: Library, units
 
 def _at_units(rest: Shape, library: Library, settings: Settings, kept: Kept, progress: Progress) -> Assembly:
     """With the factor of the run before, so that the new instances match those that stay."""
-    units = kept.units
-    settings = replace(
-        settings, fit_units=False, tolerance=settings.tolerance / units, grid=settings.grid / units
-    )
-    found = pipeline.assemble(replace(rest, vertices=rest.vertices / units), library, settings, progress)
-    scaled = (replace(p, matrix=np.diag([units] * 3 + [1]) @ p.matrix) for p in found.placements)
-    return replace(found, placements=tuple(scaled))
+    shrunk = replace(rest, vertices=rest.vertices / kept.units)
+    found = pipeline.assemble(shrunk, library, settings.in_units(kept.units), progress)
+    return replace(found, placements=tuple(placement.scaled(kept.units) for placement in found.placements))
 
 
 def _stock_left(settings: Settings, staying: Sequence[Placement]) -> dict[str, int] | None:

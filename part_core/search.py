@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 
 from part_core.candidates import Candidates
-from part_core.explanation import EXACT, Explanation
+from part_core.explanation import Explanation
 from part_core.geometry.threads import side_by_side
+from part_core.mosaic import Flaws
 from part_core.progress import Progress, within
 from part_core.propose import geometric, regions, relatives, standing
 from part_core.refine import fast
@@ -23,9 +24,8 @@ from part_core.tidy import joining, symmetry
 Proposer = Callable[[Scene, Explanation, int], Candidates]  # the number is the round's
 
 STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
-MESH_SEAMS, CLOUD_SEAMS = 0.038, 0.065  # shares of links between neighbours; a cloud has buried faces too
-MISS = 0.25  # a point that lies off every part, against a link across a seam
 FAIR_TRY, HOPELESS = 2, 2.0  # rounds after the first, and the patchiness at which the true parts are given up
+KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
 LOOSE_TOLERANCE = 0.02  # of the radius
 SEEN, HELD = 0.15, 0.6  # of a piece of furniture must be in the scan, and of the points in its box on it
 
@@ -39,11 +39,11 @@ def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> 
     plain = scene if scene.stock.use_all else replace(scene, leeway=replace(scene.leeway, scales=0))
     with proposers(plain, settings, device, progress) as steps:
         found = search(plain, steps, within(progress, 0, 0.6))
-    if scene.stock.use_all or patchiness(plain, found) < 1:
+    if scene.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1:
         chosen = found.completed(scene)
     else:
         scene = loosened(scene, settings)
-        chosen = _approximation(scene, found.pool, settings, device, within(progress, 0.6, 0.4))
+        chosen = _approximation(scene, flaws, settings, device, within(progress, 0.6, 0.4))
     if settings.optimiser == "paper" and len(chosen):
         from part_core.refine import paper
 
@@ -68,11 +68,8 @@ def search(
         left = len(regions.remainder(scene, explanation.chosen)) / scene.surface.count
         if stalls >= (effort if scene.is_loose else effort.for_remainder(left)).patience:
             break
-        if (
-            done >= FAIR_TRY
-            and not (scene.is_loose or scene.stock.use_all)
-            and patchiness(scene, explanation) > HOPELESS
-        ):
+        may_give_up = done >= FAIR_TRY and not (scene.is_loose or scene.stock.use_all)
+        if may_give_up and Flaws.of(scene, explanation).patchiness > HOPELESS:
             break
     return explanation
 
@@ -105,25 +102,6 @@ def judged(scene: Scene, steps: Sequence[Proposer], explanation: Explanation, do
     return side_by_side(partial(run, proposer, scene.rng.spawn(1)[0]) for proposer in steps)
 
 
-def patchiness(scene: Scene, explanation: Explanation) -> float:
-    """Over 1 if these are not the target's own parts: they miss its surface, or meet within flat faces."""
-    surface, chosen, owner = scene.surface, explanation.chosen, explanation.owner
-    reach = max(EXACT * surface.tolerance, regions.NOISE_REACH * surface.noise)
-    is_on = (
-        scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0) <= reach
-    ).any(0)
-    point, link = np.nonzero((owner[surface.neighbours[:, 1:7]] != owner[:, None]) & (owner[:, None] >= 0))
-    other, normal = surface.neighbours[point, 1 + link], surface.normals[point]
-    step = np.abs((normal * (surface.points[other] - surface.points[point])).sum(1))
-    is_seam = (
-        (np.abs((normal * surface.normals[other]).sum(1)) > 0.95)
-        & (step < 0.3 * surface.tolerance)
-        & (owner[other] >= 0)
-    )
-    limit = CLOUD_SEAMS if surface.is_cloud else MESH_SEAMS
-    return float(is_seam.sum() / (6 * surface.count) + MISS * (1 - is_on.mean())) / limit
-
-
 def loosened(scene: Scene, settings: Settings) -> Scene:
     """For a kit that lacks the true parts."""
     tolerance = settings.tolerance or max(scene.surface.tolerance, LOOSE_TOLERANCE * scene.surface.radius)
@@ -132,11 +110,18 @@ def loosened(scene: Scene, settings: Settings) -> Scene:
 
 
 def _approximation(
-    scene: Scene, start: Candidates, settings: Settings, device: str, progress: Progress
+    scene: Scene, flaws: Flaws, settings: Settings, device: str, progress: Progress
 ) -> Candidates:
-    known = Explanation.judge(scene, Candidates.none()).merged(scene, [Explanation.judge(scene, start)])
+    """If most parts are the true ones, they stay as they are, and only the rest is approximated."""
+    known, true = Explanation.judge(scene, flaws.explanation.pool), flaws.true_parts()
+    known.cost[true] = -KEPT_REBATE
     with proposers(scene, settings, device, progress) as steps:
-        found = joining.unburied(scene, search(scene, steps, progress, known))
+        found = search(
+            scene, steps, progress, Explanation.judge(scene, Candidates.none()).merged(scene, [known])
+        )
+    if len(true):
+        return found.chosen
+    found = joining.unburied(scene, found)
     return joining.joined(scene, found.chosen if settings.inventory else symmetry.symmetric(scene, found))
 
 

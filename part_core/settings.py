@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -113,6 +113,10 @@ class Settings:
     @property
     def is_modular(self) -> bool:
         return self.searches and (self.grid > 0 or self.rotation == "quarter")
+
+    def in_units(self, factor: float) -> "Settings":
+        """For the target divided by a `factor` that is already solved."""
+        return replace(self, fit_units=False, tolerance=self.tolerance / factor, grid=self.grid / factor)
 
     def uses(self, proposer: str) -> bool:
         """Whether `method`, `proposers` and `match` all allow this proposer."""

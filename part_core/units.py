@@ -11,6 +11,7 @@ from part_core.errors import UnitsError
 from part_core.explanation import Explanation
 from part_core.geometry import poses
 from part_core.library import Library
+from part_core.mosaic import Flaws
 from part_core.progress import Progress, within
 from part_core.propose import exact
 from part_core.refine import fast
@@ -26,6 +27,7 @@ RANGE = 5.0  # by which the factor may differ from that guess
 SAME = 0.02  # between the logarithms of scales that vote together
 LOOKS, FINALISTS = 2, 4
 TRIAL = Effort(2, 1, 0.6)
+SURE = 0.6  # the patchiness under which no other factor is tried
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
 TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
 ROOM = 3.0  # a room's radius over its largest piece's
@@ -65,7 +67,7 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
         with search.proposers(scene, plain, device, steps) as proposers:
             found_parts = search.search(scene, proposers, steps)
         trials.append((found_parts.value, value * _correction(scene, found_parts)))
-        if search.patchiness(scene, found_parts) < 0.6 and found_parts.size > 2:
+        if Flaws.of(scene, found_parts).patchiness < SURE and found_parts.size > 2:
             break
     return float(max(trials)[1])
 

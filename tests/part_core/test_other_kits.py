@@ -170,3 +170,18 @@ def test_a_blockout_is_dressed_by_the_pipeline(scale):
     result = assemble(blockout.blockout(), blockout.kit(), Settings(rotation="quarter", scale=scale))
     assert {p.proposer for p in result.placements} == {"modular"}
     assert result.coverage > 0.99
+
+
+def test_the_true_parts_stay_when_the_kit_lacks_some(chair):
+    kit = [part for part in demo.kit() if not part.name.startswith(("slat", "crest"))]
+    found = assemble(chair, kit).placements
+    true = [p for p in demo.layout() if p.part in {part.name for part in kit}]
+    assert 6 < len(true) < len(demo.layout())
+    for own in true:
+        centre = next(part for part in kit if part.name == own.part).vertices.mean(0)[None]
+        gaps = [
+            np.linalg.norm(poses.apply(p.matrix[:3] - own.matrix[:3], centre))
+            for p in found
+            if p.part == own.part
+        ]
+        assert min(gaps) < 0.01

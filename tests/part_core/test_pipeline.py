@@ -79,7 +79,7 @@ def test_more_effort_takes_more_rounds(chair, library):
 
 def test_the_order_in_which_proposers_finish_does_not_matter(chair, library, monkeypatch):
     expected = assemble(chair, library).to_json()
-    monkeypatch.setattr(pipeline, "side_by_side", lambda steps: [step() for step in [*steps][::-1]][::-1])
+    monkeypatch.setattr(search, "side_by_side", lambda steps: [step() for step in [*steps][::-1]][::-1])
     assert assemble(chair, library).to_json() == expected
 
 

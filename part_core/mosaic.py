@@ -1,0 +1,49 @@
+"""Whether chosen parts are the target's own. Others miss its surface, or meet within its flat faces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from part_core.explanation import EXACT, Explanation
+from part_core.propose.regions import NOISE_REACH
+from part_core.scene import Scene
+
+MESH_FLAWS, CLOUD_FLAWS = 0.038, 0.065  # the most that true parts have; a cloud has buried faces too
+MISS = 0.25  # the flaw of a point that lies off every part; that of one amid a seam is 1
+LINKS = 6  # nearest neighbours, between which seams are counted
+FLAT_COSINE, FLAT_STEP = 0.95, 0.3  # between neighbours on one face; the step is in tolerances
+OWN = 0.5  # of the target must lie on flawless parts, for them to be more than luck
+
+
+@dataclass(frozen=True, eq=False)
+class Flaws:
+    amount: np.ndarray  # (E,) at each evidence point, over the most that true parts have on average
+    explanation: Explanation
+
+    @classmethod
+    def of(cls, scene: Scene, explanation: Explanation) -> "Flaws":
+        surface, chosen, owner = scene.surface, explanation.chosen, explanation.owner
+        reach = max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
+        gaps = scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0)
+        near = surface.neighbours[:, 1 : 1 + LINKS]
+        point, link = np.nonzero((owner[near] != owner[:, None]) & (owner[:, None] >= 0) & (owner[near] >= 0))
+        other, normal = near[point, link], surface.normals[point]
+        step = np.abs((normal * (surface.points[other] - surface.points[point])).sum(1))
+        cosine = np.abs((normal * surface.normals[other]).sum(1))
+        seams = np.bincount(
+            point, (cosine > FLAT_COSINE) & (step < FLAT_STEP * surface.tolerance), len(owner)
+        )
+        amount = seams / LINKS + MISS * (gaps > reach).all(0)
+        return cls(amount / (CLOUD_FLAWS if surface.is_cloud else MESH_FLAWS), explanation)
+
+    @property
+    def patchiness(self) -> float:
+        """Over 1 if the kit lacks some of the true parts."""
+        return float(self.amount.mean())
+
+    def true_parts(self) -> np.ndarray:
+        """The chosen candidates that are the target's own all the same."""
+        owner, count = self.explanation.owner + 1, self.explanation.size + 1
+        owned = np.bincount(owner, minlength=count)[1:]
+        is_true = np.bincount(owner, self.amount, count)[1:] < 0.7 * owned
+        return np.flatnonzero(is_true & (owned[is_true].sum() > OWN * len(owner)))
