@@ -5,7 +5,7 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from part_core import InputError, Settings, Shape, assemble, demo, kernels, pipeline
+from part_core import InputError, Settings, Shape, assemble, demo, kernels, search
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.kernels.batched import BatchedKernels
