@@ -7,8 +7,10 @@ import numpy as np
 from part_core.explanation import EXACT, Explanation
 from part_core.propose.regions import NOISE_REACH
 from part_core.scene import Scene
+from part_core.surface import NOISY
 
-MESH_FLAWS, CLOUD_FLAWS = 0.038, 0.065  # the most that true parts have; a cloud has buried faces too
+# The most that true parts have. A cloud without noise is no scan, and has seams between buried faces too.
+MESH_FLAWS, SCAN_FLAWS, CLOUD_FLAWS = 0.038, 0.055, 0.09
 MISS = 0.25  # the flaw of a point that lies off every part; that of one amid a seam is 1
 LINKS = 6  # nearest neighbours, between which seams are counted
 FLAT_COSINE, FLAT_STEP = 0.95, 0.3  # between neighbours on one face; the step is in tolerances
@@ -34,7 +36,8 @@ class Flaws:
             point, (cosine > FLAT_COSINE) & (step < FLAT_STEP * surface.tolerance), len(owner)
         )
         amount = seams / LINKS + MISS * (gaps > reach).all(0)
-        return cls(amount / (CLOUD_FLAWS if surface.is_cloud else MESH_FLAWS), explanation)
+        of_points = SCAN_FLAWS if surface.noise > NOISY * surface.radius else CLOUD_FLAWS
+        return cls(amount / (of_points if surface.is_cloud else MESH_FLAWS), explanation)
 
     @property
     def patchiness(self) -> float:
