@@ -28,6 +28,7 @@ LOOSE_THRIFT, SCALED_THRIFT = (
     5.0,
 )  # factors on the prices of placements and parts, without the true ones
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
+NOISE_REACH = 2.5  # standard deviations of the noise within which a point is on a part
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
 MUST_PLACE = 3.0  # taken off the cost of each placement under `use_all`; more than any misfit costs
@@ -37,6 +38,11 @@ RUNNERS_UP = 120  # candidates carried into the next round beside the chosen
 def _clarity(surface: Surface) -> float:
     """1 without noise, and 0 where it hides whether a fit is exact."""
     return max(1 - surface.noise / (EXACT * surface.tolerance), 0)
+
+
+def exact_reach(surface: Surface) -> float:
+    """Within which a point lies on its true part."""
+    return max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
 
 
 def qualities(scene: Scene) -> np.ndarray:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from part_core.explanation import EXACT, Explanation
-from part_core.propose.regions import NOISE_REACH
+from part_core.explanation import Explanation, exact_reach
 from part_core.scene import Scene
 from part_core.surface import NOISY
 
@@ -14,6 +13,7 @@ MESH_FLAWS, SCAN_FLAWS, CLOUD_FLAWS = 0.038, 0.055, 0.09
 MISS = 0.25  # the flaw of a point that lies off every part; that of one amid a seam is 1
 LINKS = 6  # nearest neighbours, between which seams are counted
 FLAT_COSINE, FLAT_STEP = 0.95, 0.3  # between neighbours on one face; the step is in tolerances
+TILE, TRUE = 0.3, 0.7  # a part's mean flaw, over which it may be a tile, and under which it may be true
 OWN = 0.5  # of the target must lie on flawless parts, for them to be more than luck
 
 
@@ -25,7 +25,7 @@ class Flaws:
     @classmethod
     def of(cls, scene: Scene, explanation: Explanation) -> "Flaws":
         surface, chosen, owner = scene.surface, explanation.chosen, explanation.owner
-        reach = max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
+        reach = exact_reach(surface)
         gaps = scene.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0)
         near = surface.neighbours[:, 1 : 1 + LINKS]
         point, link = np.nonzero((owner[near] != owner[:, None]) & (owner[:, None] >= 0) & (owner[near] >= 0))
@@ -46,7 +46,14 @@ class Flaws:
 
     def true_parts(self) -> np.ndarray:
         """The chosen candidates that are the target's own all the same."""
+        is_true = self._of_parts()[1:] < TRUE
+        return np.flatnonzero(is_true & (np.append(False, is_true)[self.explanation.owner + 1].mean() > OWN))
+
+    def tiled(self) -> np.ndarray:
+        """Whether each evidence point lies on no part, or on one that may be a mere tile of a true one."""
+        return (self._of_parts() > TILE)[self.explanation.owner + 1]
+
+    def _of_parts(self) -> np.ndarray:
+        """The mean on no part, and on each chosen one."""
         owner, count = self.explanation.owner + 1, self.explanation.size + 1
-        owned = np.bincount(owner, minlength=count)[1:]
-        is_true = np.bincount(owner, self.amount, count)[1:] < 0.7 * owned
-        return np.flatnonzero(is_true & (owned[is_true].sum() > OWN * len(owner)))
+        return np.bincount(owner, self.amount, count) / np.maximum(np.bincount(owner, minlength=count), 1)

@@ -76,7 +76,7 @@ def search(
 
 @contextmanager
 def proposers(scene: Scene, settings: Settings, device: str, progress: Progress) -> Iterator[list[Proposer]]:
-    steps = [geometric.propose, relatives.propose, geometric.wholes, geometric.trimmed]
+    steps = [geometric.propose, relatives.propose, geometric.wholes, geometric.untiled, geometric.trimmed]
     steps += [geometric.scaled] * bool(scene.leeway.scales)
     found = [_every_round(step) for step in steps if settings.uses("geometric")]
     if not settings.uses("learned"):

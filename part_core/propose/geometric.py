@@ -6,6 +6,7 @@ from part_core.candidates import Candidates
 from part_core.explanation import Explanation
 from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes
+from part_core.mosaic import Flaws
 from part_core.propose import regions, screening, sites, variants
 from part_core.propose.masks import Masks
 from part_core.refine import fast
@@ -14,6 +15,7 @@ from part_core.scene import Scene
 REFINED, KEPT = 130, 45  # candidates a round
 PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
 SCALED = 40  # parts that are scaled to each box
+PATCHY = 0.25  # under this patchiness, nothing is tiled
 OVERHANG = 1.5  # tolerances at each end
 
 
@@ -54,12 +56,15 @@ def scaled(scene: Scene, explanation: Explanation) -> Candidates:
 
 def wholes(scene: Scene, explanation: Explanation) -> Candidates:
     """One part for each of the largest pieces of what is poorly explained, and one for them all."""
-    pieces = sorted(regions.mosaics(scene.surface, explanation), key=len, reverse=True)[:PIECES]
-    owner = np.full(scene.surface.count, -1)
-    for number, piece in enumerate(pieces):
-        owner[piece] = number
-    partitions = (owner, np.minimum(owner, 0))[: len(pieces)]
-    return Candidates.join([Candidates.none(), *(_one_each(scene, each, explanation) for each in partitions)])
+    return _one_a_piece(scene, regions.mosaics(scene.surface, explanation), explanation)
+
+
+def untiled(scene: Scene, explanation: Explanation) -> Candidates:
+    """The same for parts that fit well but meet in many seams, as rods do along a bent frame."""
+    flaws = Flaws.of(scene, explanation)
+    if not explanation.size or flaws.patchiness < PATCHY or scene.is_loose:
+        return Candidates.none()
+    return _one_a_piece(scene, regions.pieces(scene.surface, flaws.tiled()), explanation)
 
 
 def trimmed(scene: Scene, explanation: Explanation) -> Candidates:
@@ -84,3 +89,11 @@ def _one_each(scene: Scene, owner: np.ndarray, explanation: Explanation) -> Cand
     rough, label = masks.filled(scene, offered, "geometric")
     fitted = fast.fit_each_to_mask(scene, rough, label, owner)
     return fitted[screening.promising(scene, fitted, label, explanation, A_PIECE * len(masks.label))]
+
+
+def _one_a_piece(scene: Scene, pieces: list[np.ndarray], explanation: Explanation) -> Candidates:
+    owner = np.full(scene.surface.count, -1)
+    for number, piece in enumerate(sorted(pieces, key=len, reverse=True)[:PIECES]):
+        owner[piece] = number
+    partitions = (owner, np.minimum(owner, 0))[: len(pieces)]
+    return Candidates.join([Candidates.none(), *(_one_each(scene, each, explanation) for each in partitions)])

@@ -7,14 +7,13 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from part_core.candidates import Candidates
-from part_core.explanation import EXACT, Explanation
+from part_core.explanation import Explanation, exact_reach
 from part_core.scene import Scene
 from part_core.surface import Surface
 
 MIN_POINTS = 8
 LINKS = 10  # nearest neighbours that count as adjacent
 UNEXPLAINED = 0.55  # quality below which a point is left over
-NOISE_REACH = 2.5  # standard deviations of the noise within which a point is on a part
 COMPANY = 3  # unexplained neighbours that tell a missing part from a flaw on an edge
 ROUGH = 0.85  # of the best part's mean quality
 
@@ -32,14 +31,13 @@ def patches(surface: Surface) -> list[np.ndarray]:
 
 def leftovers(surface: Surface, explanation: Explanation) -> list[np.ndarray]:
     """Connected pieces of what is unexplained."""
-    near, left = surface.neighbours[:, :LINKS], explanation.held < UNEXPLAINED
-    return _components(near, left[:, None] & left[near])
+    return pieces(surface, explanation.held < UNEXPLAINED)
 
 
 def remainder(scene: Scene, placed: Candidates) -> np.ndarray:
     """The evidence points that lie off every placed part by more than the noise, less lone ones."""
     surface = scene.surface
-    reach = max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
+    reach = exact_reach(surface)
     gaps = scene.kernels.cover(placed.part, placed.pose, np.arange(surface.count), 2 * reach, 0)
     is_off = (gaps > reach).all(0)
     return np.flatnonzero(is_off & (is_off[surface.neighbours[:, 1:]].sum(1) >= COMPANY))
@@ -49,8 +47,13 @@ def mosaics(surface: Surface, explanation: Explanation) -> list[np.ndarray]:
     """Connected pieces of what is unexplained or only roughly explained, which one true part may replace."""
     owned = np.bincount(explanation.owner + 1)
     fit = np.bincount(explanation.owner + 1, explanation.held) / np.maximum(owned, 1)
-    near, rough = surface.neighbours[:, :LINKS], (fit <= ROUGH * fit.max())[explanation.owner + 1]
-    return _components(near, rough[:, None] & rough[near])
+    return pieces(surface, (fit <= ROUGH * fit.max())[explanation.owner + 1])
+
+
+def pieces(surface: Surface, is_in: np.ndarray) -> list[np.ndarray]:
+    """Connected pieces of some evidence points."""
+    near = surface.neighbours[:, :LINKS]
+    return _components(near, is_in[:, None] & is_in[near])
 
 
 def masks_and_unions(surface: Surface, explanation: Explanation) -> list[np.ndarray]:
