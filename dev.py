@@ -27,6 +27,7 @@ ADDON_TEST_PACKAGES = (
     "threadpoolctl",
     "trimesh",
 )
+PARALLEL = ("--numprocesses", "2", "--dist", "loadfile", "--durations", "15")
 
 # Run by the environment's Python, with the checkout and the pins as arguments. Fails if one is not met.
 _IS_SATISFIED = """
@@ -116,7 +117,7 @@ def test(full: bool) -> None:
         "ruff format": (PYTHON, "-m", "ruff", "format", "--check", *CODE),
         "mypy": (PYTHON, "-m", "mypy"),
         "import-linter": (SCRIPTS / "lint-imports",),
-        "pytest": (PYTHON, "-m", "pytest", "-ra", *(["--online"] if full else [])),
+        "pytest": (PYTHON, "-m", "pytest", "-ra", *PARALLEL, *(["--online"] if full else [])),
     }
     failed = [name for name, command in checks.items() if not run(*command)]
     failed += [f"bpy {version}" for version in OTHER_BPY if full and not passes_on_bpy(version)]

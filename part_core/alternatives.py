@@ -10,6 +10,7 @@ from part_core.candidates import Candidates
 from part_core.errors import InputError
 from part_core.explanation import Explanation, quality_at
 from part_core.geometry import poses
+from part_core.inventory import counts_of
 from part_core.library import Library
 from part_core.progress import Progress
 from part_core.propose.variants import SIDE_WEIGHTS
@@ -66,7 +67,9 @@ def runners_up(
 
 def _wanted(names: list[str], own: int, settings: Settings) -> np.ndarray:
     """The other parts that are in stock."""
-    is_stocked = [settings.inventory is None or settings.inventory.get(name, 0) > 0 for name in names]
+    is_stocked = (
+        np.array(counts_of(names, settings.inventory) if settings.inventory else [1] * len(names)) > 0
+    )
     return np.setdiff1d(np.flatnonzero(is_stocked), own)
 
 

@@ -12,6 +12,7 @@ from part_core.assembly import Assembly, Placement
 from part_core.errors import UnitsError
 from part_core.geometry import poses, triangles
 from part_core.geometry.sampling import area_vectors
+from part_core.inventory import counts_of
 from part_core.library import Library
 from part_core.progress import Progress
 from part_core.protocol import Kept
@@ -39,7 +40,7 @@ def complete(target: Shape, library: Library, settings: Settings, kept: Kept, pr
     # A blockout's walls are single faces, so it is dressed whole, and what is there already is dropped.
     rest = np.arange(len(sizes)) if settings.is_modular else np.flatnonzero(~is_held)
     found = Assembly((), 0.0, np.arange(len(rest)))
-    stock = _stock_left(settings, kept.placements)
+    stock = _stock_left(library, settings, kept.placements)
     if _is_worth_a_search(target, sizes[rest], library, kept.units) and (
         stock is None or any(stock.values())
     ):
@@ -78,11 +79,13 @@ def _at_units(rest: Shape, library: Library, settings: Settings, kept: Kept, pro
     return replace(found, placements=tuple(placement.scaled(kept.units) for placement in found.placements))
 
 
-def _stock_left(settings: Settings, staying: Sequence[Placement]) -> dict[str, int] | None:
+def _stock_left(library: Library, settings: Settings, staying: Sequence[Placement]) -> dict[str, int] | None:
     if settings.inventory is None:
         return None
     used = Counter(placement.part for placement in staying)
-    return {name: max(count - used[name], 0) for name, count in settings.inventory.items()}
+    names = [shape.name for shape in library.shapes]
+    counts = counts_of(names, settings.inventory)
+    return {name: max(count - used[name], 0) for name, count in zip(names, counts, strict=True)}
 
 
 def _within(stock: dict[str, int] | None, placements: Sequence[Placement]) -> tuple[Placement, ...]:

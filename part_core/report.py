@@ -6,6 +6,7 @@ from part_core.assembly import Placement
 from part_core.candidates import Candidates
 from part_core.explanation import misfit
 from part_core.geometry import poses
+from part_core.kernels.interface import RADIUS
 from part_core.part import SAMPLES
 from part_core.scene import Scene
 from part_core.shape import Shape
@@ -62,7 +63,9 @@ def explained(scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarra
 
     def is_near(points: np.ndarray) -> np.ndarray:
         nodes = np.rint((points - surface.centre - field.origin) / field.cell).astype(np.int64)
-        return is_covered[field.nearest.take(np.ravel_multi_index(nodes.T, field.nearest.shape, "clip"))]
+        disc = field.nearest.take(np.ravel_multi_index(nodes.T, field.nearest.shape, "clip"))
+        apart = np.linalg.norm(points - surface.centre - field.discs[disc, :3], axis=1)  # a stray has no disc
+        return is_covered[disc] & (apart < surface.tolerance + 2 * field.cell + 3 * field.discs[disc, RADIUS])
 
     if shape.is_cloud:
         return is_near(shape.vertices[members])

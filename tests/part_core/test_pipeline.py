@@ -169,3 +169,10 @@ def test_missing_weights_are_an_error_not_a_fall_back(chair, library, tmp_path, 
     monkeypatch.setattr(weights, "SHIPPED", tmp_path / "gone.safetensors")
     with pytest.raises(InputError, match="no such weights file"):
         assemble(chair, library)
+
+
+def test_a_stray_point_stays_in_the_remainder(chair, library):
+    points = np.vstack([chair.vertices[::4], chair.vertices.max(0) + 0.1])
+    result = assemble(Shape("cloud", points), library, Settings(proposers=("geometric",), effort="fast"))
+    assert len(points) - 1 in result.remainder
+    assert result.coverage > 0.9
