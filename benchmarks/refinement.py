@@ -31,10 +31,16 @@ def refined(truth: Truth, target: Shape, optimiser: str, settings: Settings) -> 
     rng, device = np.random.default_rng(settings.seed), devices.resolve(settings.device)
     surface = Surface.sample(target, settings.tolerance, rng)
     scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, stock)
-    network = learned.Proposer.of(learned.predictor(library, settings.weights, device, silent), surface)
+    network = learned.Proposer.of(scene, settings.weights, device, silent)
     prediction = network.whole(surface)
     began = time.perf_counter()
     chosen = published.assemble(scene, prediction, optimiser, device, silent)
     seconds = time.perf_counter() - began
     placements = report.placements(scene, chosen)
-    return found_parts(Assembly(tuple(placements), report.coverage(scene, chosen)), kit), seconds
+    return found_parts(
+        Assembly(
+            tuple(placements),
+            float(report.explained(scene, chosen, target, np.arange(len(target.vertices))).mean()),
+        ),
+        kit,
+    ), seconds

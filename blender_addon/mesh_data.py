@@ -160,5 +160,6 @@ def _set_normals(mesh: Any, normals: np.ndarray) -> None:
         normals = np.where(is_given[:, None], normals, _get(mesh.corner_normals, "vector", 3, np.float32))
     if bpy.app.version >= (4, 5):
         _add_layer(mesh, Layer("custom_normal", "CORNER", "FLOAT_VECTOR"), normals)
+        mesh.update()  # or normals that were read before stay cached
     else:
         mesh.normals_split_custom_set(normals.tolist())

@@ -57,7 +57,7 @@ def runners_up(
     best = _best_of_each(scene, starts, present, is_place)
     gaps = scene.kernels.cover(best.part, best.pose, np.flatnonzero(is_place), 2 * surface.tolerance, 0)
     found = [
-        replace(each, matrix=np.diag([size] * 3 + [1]) @ each.matrix, fit=min(each.fit, float(covered)))
+        replace(each.scaled(size), fit=min(each.fit, float(covered)))
         for each, covered in zip(
             report.placements(scene, best), (gaps <= surface.tolerance).mean(1), strict=True
         )

@@ -11,7 +11,7 @@ class Candidates:
     """C posed parts. A pose takes the part's canonical frame to the target, less the target's centre."""
 
     part: np.ndarray  # (C,) int32
-    pose: np.ndarray  # (C, 3, 4) float32, or float64 for exact copies
+    pose: np.ndarray  # (C, 3, 4) float32; it may scale along the part's own axes
     origin: np.ndarray  # (C,) name of the proposer
 
     @classmethod

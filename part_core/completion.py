@@ -15,6 +15,7 @@ from part_core.geometry.sampling import area_vectors
 from part_core.inventory import counts_of
 from part_core.library import Library
 from part_core.progress import Progress
+from part_core.propose import exact
 from part_core.protocol import Kept
 from part_core.settings import Settings
 from part_core.shape import Shape
@@ -74,7 +75,7 @@ def _is_worth_a_search(target: Shape, sizes: np.ndarray, library: Library, units
 
 def _at_units(rest: Shape, library: Library, settings: Settings, kept: Kept, progress: Progress) -> Assembly:
     """With the factor of the run before, so that the new instances match those that stay."""
-    shrunk = replace(rest, vertices=rest.vertices / kept.units)
+    shrunk = exact.shrunk(rest, kept.units)
     found = pipeline.assemble(shrunk, library, settings.in_units(kept.units), progress)
     return replace(found, placements=tuple(placement.scaled(kept.units) for placement in found.placements))
 

@@ -110,6 +110,7 @@ class Explanation:
     quality: np.ndarray  # (C, E) uint8, for each evidence point
     cost: np.ndarray  # (C,)
     size: int = 0
+    part_price: float = PART_PRICE
 
     @classmethod
     def judge(cls, scene: Scene, candidates: Candidates) -> "Explanation":
@@ -137,7 +138,7 @@ class Explanation:
         )
         promise[chosen] = np.inf
         keep = np.argsort(-promise, kind="stable")[: len(chosen) + RUNNERS_UP]
-        return Explanation(pool[keep], quality[keep], cost[keep], len(chosen))
+        return Explanation(pool[keep], quality[keep], cost[keep], len(chosen), part_price(scene))
 
     @property
     def chosen(self) -> Candidates:
@@ -165,7 +166,7 @@ class Explanation:
     @property
     def value(self) -> float:
         kinds = len(set(self.pool.part[: self.size]))
-        return float(self.held.mean() - self.cost[: self.size].sum() - PART_PRICE * kinds)
+        return float(self.held.mean() - self.cost[: self.size].sum() - self.part_price * kinds)
 
     def doubts(self) -> np.ndarray:
         """For each chosen candidate, how much more is to be earned at its points than at most points."""

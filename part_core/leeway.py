@@ -6,12 +6,13 @@ import numpy as np
 
 from part_core.candidates import Candidates
 from part_core.geometry import poses
-from part_core.geometry.heading import heading
+from part_core.geometry.heading import HEADING_POINTS, heading
+from part_core.geometry.sampling import sample_triangles
 from part_core.geometry.vectors import single
 from part_core.kernels.interface import Freedom
 from part_core.library import Library
 from part_core.settings import Settings
-from part_core.shape import Up, rotation_between
+from part_core.shape import Shape, Up, rotation_between
 from part_core.surface import Surface
 
 MOST = 3.0  # that a scale or its inverse may be; beyond, a part's details look wrong
@@ -28,11 +29,11 @@ class Leeway:
     floor: float | None = None  # the height on which they stand, if they do
 
     @classmethod
-    def of(cls, settings: Settings, surface: Surface, floor: float | None = None) -> "Leeway":
-        up, angle = None if settings.rotation == "free" else surface.up, None
-        if settings.rotation == "quarter":
-            angle = -heading(surface.points @ rotation_between(surface.up, "z")[:3, :3].T)
-            angle *= abs(angle) > SQUARE
+    def of(cls, settings: Settings, surface: Surface, floor: float | None, angle: float | None) -> "Leeway":
+        """`angle` is the whole target's `facing`, if the surface is only some of it."""
+        up = None if settings.rotation == "free" else surface.up
+        if settings.rotation == "quarter" and angle is None:
+            angle = facing(Shape("", surface.points, up=surface.up))
         if floor is not None:
             floor -= surface.centre["xyz".index(surface.up)]
         return cls(
@@ -71,3 +72,14 @@ class Leeway:
             rise = np.linalg.norm(stand[:, 2, :3] * scales[:, 0], axis=1)
             pose[:, "xyz".index(self.up), 3] = self.floor + stand[:, 2, 3] * rise
         return candidates.posed(pose.astype(candidates.pose.dtype))
+
+
+def facing(target: Shape) -> float:
+    """The angle about its up axis along which most of it runs."""
+    rng = np.random.default_rng(0)
+    if target.is_cloud:
+        points = target.vertices[rng.integers(len(target.vertices), size=HEADING_POINTS)]
+    else:
+        points = sample_triangles(target.triangles(), HEADING_POINTS, rng)[0]
+    angle = -heading(points @ rotation_between(target.up, "z")[:3, :3].T)
+    return angle * (abs(angle) > SQUARE)

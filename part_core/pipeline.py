@@ -11,6 +11,7 @@ from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.progress import Progress, silent, within
+from part_core.propose import exact
 from part_core.settings import Settings
 from part_core.shape import Shape, Up
 from part_core.stock import stocked
@@ -31,12 +32,12 @@ def _assemble(target: Shape, library: Library, settings: Settings, progress: Pro
     factor, is_fitted = 1.0, settings.fit_units
     if is_fitted:
         factor = units.factor(target, library, settings, device, within(progress, 0, 0.5))
-        target, progress = replace(target, vertices=target.vertices / factor), within(progress, 0.5, 0.5)
+        target, progress = exact.shrunk(target, factor), within(progress, 0.5, 0.5)
         settings = settings.in_units(factor)
     work = Work(target, library, stock, settings, device)
-    if settings.uses("exact") and not target.is_cloud:
+    is_dressed = settings.is_modular and work.dress(progress)
+    if not is_dressed:
         work.copy(progress)
-    is_dressed = settings.is_modular and not work.placements and work.dress(progress)
     if not (work.placements or is_fitted):
         units.check(target, library, settings, device, progress)
     if settings.searches and not (work.is_done or is_dressed):

@@ -44,7 +44,7 @@ def of(
     for piece in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
         for some, bounds in _halved(spots, piece, EVERYWHERE, float(radii.max())):
             least = MIN_POINTS if rest.is_cloud else CRUMB * library.table.area.min()
-            if sizes[members[some]].sum() > least:
+            if sizes[members[some]].sum() > least and (not rest.is_cloud or _radius(spots[some])):
                 plots.append(Plot(rest.only(some), members[some], bounds))
     return plots
 

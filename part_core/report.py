@@ -12,6 +12,7 @@ from part_core.scene import Scene
 from part_core.shape import Shape
 
 LARGE = 4  # tolerances across a face that one point cannot speak for
+SPOTS = np.array([(i, j, 5 - i - j) for i in range(6) for j in range(6 - i)]) / 6 + 1 / 18  # on such a face
 
 
 def placements(scene: Scene, chosen: Candidates) -> list[Placement]:
@@ -41,20 +42,8 @@ def fits(scene: Scene, chosen: Candidates) -> np.ndarray:
     return on.sum(1) / np.maximum(on.sum(1) + off.sum(1), 1)
 
 
-def coverage(scene: Scene, chosen: Candidates) -> float:
-    """The share of the target's points within the tolerance of a part."""
-    surface = scene.surface
-    distances = scene.kernels.cover(
-        chosen.part, chosen.pose, np.arange(surface.count), 2 * surface.tolerance, 0
-    )
-    return float((distances <= surface.tolerance).any(0).mean())
-
-
 def explained(scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarray) -> np.ndarray:
-    """Whether each of some faces or points of the target lies within the tolerance of a part.
-
-    A face goes by the disc nearest to its centre, and a large one by those near its corners too.
-    """
+    """The share of each of some faces or points of the target that lies within the tolerance of a part."""
     surface, field = scene.surface, scene.surface.field
     gaps = scene.kernels.cover(
         chosen.part, chosen.pose, np.arange(len(field.discs)), 2 * surface.tolerance, 0
@@ -68,12 +57,10 @@ def explained(scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarra
         return is_covered[disc] & (apart < surface.tolerance + 2 * field.cell + 3 * field.discs[disc, RADIUS])
 
     if shape.is_cloud:
-        return is_near(shape.vertices[members])
+        return is_near(shape.vertices[members]).astype(float)
     triangles = shape.vertices[shape.faces[members].T]
-    found = is_near(triangles.mean(0))
-    large = np.flatnonzero(
-        found & (np.abs(triangles[1:] - triangles[0]).max((0, 2)) > LARGE * surface.tolerance)
-    )
-    corners = (1 + 3 * np.eye(3)) / 6 @ triangles[:, large].swapaxes(0, 1)
-    found[large] = is_near(corners.reshape(-1, 3)).reshape(-1, 3).all(1)
-    return found
+    shares = is_near(triangles.mean(0)).astype(float)
+    large = np.flatnonzero(np.abs(triangles[1:] - triangles[0]).max((0, 2)) > LARGE * surface.tolerance)
+    spots = SPOTS @ triangles[:, large].swapaxes(0, 1)
+    shares[large] = is_near(spots.reshape(-1, 3)).reshape(-1, len(SPOTS)).mean(1)
+    return shares

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from part_core.geometry.normals import fit_planes
-from part_core.geometry.sampling import sample_triangles
+from part_core.geometry.sampling import area_vectors, sample_triangles
 from part_core.library import Library
 from part_core.plots import EVERYWHERE, MIN_POINTS, Plot, pieces
 from part_core.shape import Shape, rotation_between
@@ -21,6 +21,8 @@ STRAY = 3.5  # times the usual distance to its neighbours
 
 def plots(target: Shape, library: Library, rng: np.random.Generator) -> tuple[list[Plot], np.ndarray] | None:
     """The groups, and which faces or points belong to the building. None if the target has no floor."""
+    if not target.is_cloud and _is_solid(target):
+        return None
     world, usual = rotation_between(target.up, "z")[:3, :3], float(np.median(library.radii))
     spots = target.vertices if target.is_cloud else target.triangles().mean(1)
     points = spots if target.is_cloud else sample_triangles(target.triangles(), MESH_POINTS, rng)[0]
@@ -50,10 +52,18 @@ def plots(target: Shape, library: Library, rng: np.random.Generator) -> tuple[li
     for each in np.flatnonzero(np.bincount(label) >= MIN_POINTS):
         own, members = points[label == each], np.flatnonzero(group == each)
         floor = own[:, 2].mean() - _heights(own, floors[0]).mean() + (world @ centre)[2]
-        if len(members):
+        if len(members) and np.ptp(own, axis=0).any():
             cloud = Shape(target.name, own @ world + centre, up=target.up)
             found.append(Plot(cloud, members, EVERYWHERE, float(floor)))
     return found, is_building(spots)
+
+
+def _is_solid(target: Shape) -> bool:
+    """A cabinet has a floor and walls too, but it is closed and faces outwards."""
+    corners = target.triangles() - target.vertices[0]
+    vectors = area_vectors(corners)
+    is_closed = np.linalg.norm(vectors.sum(0)) < 1e-3 * np.linalg.norm(vectors, axis=1).sum()
+    return bool(is_closed and (vectors * corners[:, 0]).sum() > 0)
 
 
 def _heights(points: np.ndarray, plane: np.ndarray) -> np.ndarray:

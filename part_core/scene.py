@@ -40,8 +40,12 @@ class Scene:
         rng: np.random.Generator,
         device: str,
         floor: float | None = None,
+        heading: float | None = None,
     ) -> "Scene":
-        bound, leeway = bind(surface.field, library.table, device), Leeway.of(settings, surface, floor)
+        bound, leeway = (
+            bind(surface.field, library.table, device),
+            Leeway.of(settings, surface, floor, heading),
+        )
         return cls(surface, library, bound, rng, stock, effort=EFFORTS[settings.effort], leeway=leeway)
 
     def shares(self, candidates: Candidates) -> np.ndarray:

@@ -27,7 +27,6 @@ STALL = 0.002  # a round that gains less than this share of the target's surface
 FAIR_TRY, HOPELESS = 2, 2.0  # rounds after the first, and the patchiness at which the true parts are given up
 KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
 LOOSE_TOLERANCE = 0.02  # of the radius
-SEEN, HELD = 0.15, 0.6  # of a piece of furniture must be in the scan, and of the points in its box on it
 
 
 def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> tuple[Scene, Candidates]:
@@ -35,7 +34,7 @@ def solve(scene: Scene, settings: Settings, device: str, progress: Progress) -> 
     if settings.method == "paper":
         return scene, _published(scene, settings, device, progress)
     if scene.leeway.floor is not None:
-        return scene, _furniture(scene, search(scene, [_every_round(standing.propose)], progress))
+        return scene, standing.furniture(scene, search(scene, [_every_round(standing.propose)], progress))
     plain = scene if scene.stock.use_all else replace(scene, leeway=replace(scene.leeway, scales=0))
     with proposers(plain, settings, device, progress) as steps:
         found = search(plain, steps, within(progress, 0, 0.6))
@@ -86,9 +85,7 @@ def proposers(scene: Scene, settings: Settings, device: str, progress: Progress)
     from part_core.network.inference import one_thread
     from part_core.propose import learned
 
-    network = learned.Proposer.of(
-        learned.predictor(scene.library, settings.weights, device, progress), scene.surface
-    )
+    network = learned.Proposer.of(scene, settings.weights, device, progress)
     with one_thread():
         yield [network.widely, network.closely, *found]
 
@@ -129,21 +126,9 @@ def _every_round(propose: Callable[[Scene, Explanation], Candidates]) -> Propose
     return lambda scene, explanation, _: propose(scene, explanation)
 
 
-def _furniture(scene: Scene, explanation: Explanation) -> Candidates:
-    """Without the pieces that only graze clutter."""
-    chosen, surface = explanation.chosen, scene.surface
-    seen = (scene.kernels.probe(chosen.part, chosen.pose, 256)[1] < 2 * surface.tolerance).mean(1)
-    local = (surface.points - chosen.pose[:, None, :, 3]) @ np.linalg.inv(chosen.pose[..., :3]).swapaxes(1, 2)
-    is_inside = (np.abs(local) < scene.library.table.half[chosen.part, None] + 2 * surface.tolerance).all(2)
-    held = (is_inside & (explanation.held > 0.2)).sum(1) / np.maximum(is_inside.sum(1), 1)
-    return chosen[(seen >= SEEN) & (held >= HELD)]
-
-
 def _published(scene: Scene, settings: Settings, device: str, progress: Progress) -> Candidates:
     from part_core import published
     from part_core.propose import learned
 
-    network = learned.Proposer.of(
-        learned.predictor(scene.library, settings.weights, device, progress), scene.surface
-    )
-    return published.assemble(scene, network.whole(scene.surface), settings.optimiser, device, progress)
+    prediction = learned.Proposer.of(scene, settings.weights, device, progress).whole(scene.surface)
+    return published.assemble(scene, prediction, settings.optimiser, device, progress)

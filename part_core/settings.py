@@ -100,6 +100,9 @@ class Settings:
             raise InputError(f"match: {self.match} rules out the proposers {', '.join(self.proposers)}")
         if self.optimiser == "none" and self.method != "paper":
             raise InputError("optimiser: none works with method paper only")
+        is_rigid = (self.scale, self.mirror, self.rotation, self.grid) == ("fixed", False, "free", 0)
+        if "paper" in (self.method, self.optimiser) and not is_rigid:
+            raise InputError("method or optimiser: paper cannot keep to scale, mirror, rotation or grid")
         if self.use_all and self.inventory is None:
             raise InputError("use all: needs an inventory")
         if self.use_all and not self.searches:
@@ -112,7 +115,7 @@ class Settings:
 
     @property
     def is_modular(self) -> bool:
-        return self.searches and (self.grid > 0 or self.rotation == "quarter")
+        return self.searches and not self.use_all and (self.grid > 0 or self.rotation == "quarter")
 
     def in_units(self, factor: float) -> "Settings":
         """For the target divided by a `factor` that is already solved."""

@@ -25,6 +25,7 @@ class Shape:
     materials: tuple[str, ...] = ()
     material: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # (F,) if there are any
     uv: np.ndarray | None = None  # (F, 3, 2) float32
+    rounding: tuple[float, float] | None = None  # by saving, if the vertices no longer show it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vertices", np.ascontiguousarray(self.vertices, np.float64).reshape(-1, 3))

@@ -55,6 +55,8 @@ class Surface:
         cls, shape: Shape, tolerance: float, rng: np.random.Generator, up: Up = "z", is_partial: bool = False
     ) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
+        if shape.is_cloud:
+            shape = without_far_strays(shape)
         vertices = (
             shape.vertices if shape.is_cloud else shape.vertices[np.bincount(shape.faces.ravel()).nonzero()]
         )
@@ -122,6 +124,14 @@ class Surface:
     def mirrors(self) -> np.ndarray:
         """(P, 3, 4) reflections that take the target onto itself."""
         return mirrors(self.tree, "xyz".index(self.up), self.axes, self.radius)
+
+
+def without_far_strays(cloud: Shape) -> Shape:
+    """One of them would set the size of the grid."""
+    low, high = np.quantile(cloud.vertices[:: 1 + len(cloud.vertices) // EVIDENCE], [0.02, 0.98], axis=0)
+    margin = np.linalg.norm(high - low)
+    is_near = ((cloud.vertices >= low - margin) & (cloud.vertices <= high + margin)).all(1)
+    return cloud if is_near.all() or not margin else cloud.only(np.flatnonzero(is_near))
 
 
 def _discs(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from part_core.selection import PERFECT
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.stock import Stock
-from part_core.surface import Surface
+from part_core.surface import Surface, without_far_strays
 
 USUAL = 3.0  # an object's radius over its median part's
 RANGE = 5.0  # by which the factor may differ from that guess
@@ -31,6 +31,7 @@ SURE = 0.6  # the patchiness under which no other factor is tried
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
 TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
 ROOM = 3.0  # a room's radius over its largest piece's
+HEIGHTS = (0.25, 1.5, 7)  # of a room over its tallest piece: the least, the usual and the most
 PLAINLY = 5  # a factor that no choice of parts explains
 KNOWN = {
     10: "centimetres and millimetres",
@@ -50,7 +51,10 @@ def factor(target: Shape, library: Library, settings: Settings, device: str, pro
         return 1.0
     if settings.rotation != "free" and (found := _of_room(target, library)):
         return found
-    rng, plain = np.random.default_rng(settings.seed), replace(settings, scale="fixed", method="full")
+    rng, plain = (
+        np.random.default_rng(settings.seed),
+        replace(settings, scale="fixed", method="full", optimiser="auto"),
+    )
 
     def scene_at(value: float) -> Scene:
         shrunk = replace(target, vertices=target.vertices / value)
@@ -91,8 +95,8 @@ def check(target: Shape, library: Library, settings: Settings, device: str, prog
 
 
 def _radius(target: Shape) -> float:
-    low, high = np.quantile(target.vertices[:: 1 + len(target.vertices) // 10_000], [0.001, 0.999], axis=0)
-    return float(np.linalg.norm(high - low) or np.linalg.norm(np.ptp(target.vertices, axis=0))) / 2
+    points = (without_far_strays(target) if target.is_cloud else target).vertices
+    return float(np.linalg.norm(np.ptp(points, axis=0))) / 2
 
 
 def _of_copies(
@@ -102,7 +106,7 @@ def _of_copies(
     loose = replace(settings, scale="uniform", tolerance=0)
     for start in (guess, guess / 50) * (not target.is_cloud):
         copies = exact.propose(
-            replace(target, vertices=target.vertices / start),
+            exact.shrunk(target, start),
             library,
             Stock.unlimited(library),
             loose,
@@ -116,9 +120,15 @@ def _of_copies(
 
 
 def _of_room(target: Shape, library: Library) -> float:
-    """The usual ratio of units under which it is nearest to a room's size, or 0 if it has no floor then."""
-    ratios = np.array([1, *KNOWN, *(1 / ratio for ratio in KNOWN)])
-    ratio = ratios[np.abs(np.log(ratios * ROOM * library.radii.max() / _radius(target))).argmin()]
+    """The usual ratio of units under which it has a room's height, or 0 if it has no floor then."""
+    heights = np.quantile(target.vertices[:, "xyz".index(target.up)], [0.01, 0.99])
+    tallest = poses.apply(library.stands, library.table.samples)[..., 2].max()
+    times, ratios = (
+        max(np.ptp(heights), 1e-30) / max(tallest, 1e-30),
+        np.array([*KNOWN, *(1 / ratio for ratio in KNOWN)]),
+    )
+    least, usual, most = HEIGHTS
+    ratio = 1.0 if least < times < most else ratios[np.abs(np.log(ratios * usual / times)).argmin()]
     shrunk = replace(target, vertices=target.vertices / ratio)
     return float(ratio) * (room.plots(shrunk, library, np.random.default_rng(0)) is not None)
 

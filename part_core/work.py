@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from part_core import modular, plots, report, room, search, shells
+from part_core import leeway, modular, plots, report, room, search, shells
 from part_core.assembly import Placement
 from part_core.library import Library
 from part_core.progress import Progress, within
@@ -17,6 +17,7 @@ from part_core.surface import Surface
 
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
+WHOLLY = 0.9  # of a face
 BY_CHANCE = 0.5  # of a blockout's area; fewer exact copies are boxes that happen to have a wall's size
 
 
@@ -30,33 +31,33 @@ class Work:
     placements: list[Placement] = field(default_factory=list)
     copied: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # the parts of the exact copies
     sizes: np.ndarray = field(init=False)  # of each face or point; 0 for one that needs no part
-    left: np.ndarray = field(init=False)
+    left: np.ndarray = field(init=False)  # whether each is not wholly explained
+    partly: np.ndarray = field(init=False)  # the share of it that is
 
     def __post_init__(self) -> None:
         self.sizes = np.ones(len(self.target.vertices)) if self.target.is_cloud else self.target.areas()
-        self.left = np.ones(len(self.sizes), bool)
+        self.left, self.partly = np.ones(len(self.sizes), bool), np.zeros(len(self.sizes), np.float32)
 
     @property
     def coverage(self) -> float:
-        return self._share(~self.left)
+        return self._share(np.where(self.left, self.partly, 1))
 
     @property
     def is_done(self) -> bool:
         return self._share(self.left) <= NEGLIGIBLE
 
     def copy(self, progress: Progress) -> None:
-        # A blockout's boxes are stretched copies of any plain wall, which is not what it asks for.
-        settings = replace(self.settings, scale="fixed") if self.settings.is_modular else self.settings
-        copies = exact.propose(self.target, self.library, self.stock, settings, progress)
+        copies = self._copies(self.settings, progress)
         stock = self.stock.less(copies.part)
-        leaves_no_room = stock.use_all and stock.counts.any() and self._share(copies.left) <= NEGLIGIBLE
-        is_chance = settings.is_modular and self._share(~copies.left) < BY_CHANCE
-        if not (leaves_no_room or is_chance):
+        if not (stock.use_all and stock.counts.any() and self._share(copies.left) <= NEGLIGIBLE):  # no room
             self.placements, self.left = copies.placements, copies.left
             self.copied, self.stock = copies.part, stock
 
     def dress(self, progress: Progress) -> bool:
         """Whether the target is a blockout for a modular kit. If so, it is dressed."""
+        # Unscaled, since a blockout's boxes are stretched copies of any plain wall.
+        if self._share(~self._copies(replace(self.settings, scale="fixed"), progress).left) > BY_CHANCE:
+            return False
         if found := modular.dress(self.target, self.library, self.stock, self.settings, progress):
             self.placements, self.left = found
         return found is not None
@@ -64,6 +65,7 @@ class Work:
     def approximate(self, progress: Progress) -> None:
         settings, rng = self.settings, np.random.default_rng(self.settings.seed)
         found = self._plots(rng)
+        facing = leeway.facing(self.target) if settings.rotation == "quarter" else None
         an_object = PARTS_AN_OBJECT * self.sizes[~self.left].sum() / max(len(self.copied), PARTS_AN_OBJECT)
         for number, plot in enumerate(found):
             if not self.stock.counts.any():
@@ -71,16 +73,27 @@ class Work:
             steps, is_room = within(progress, number / len(found), 1 / len(found)), plot.floor is not None
             steps("Sampling the target", 0)
             surface = Surface.sample(plot.shape, settings.tolerance, rng, self.target.up, is_room)
-            scene = Scene.of(surface, self.library, self.stock, settings, rng, self.device, plot.floor)
+            scene = Scene.of(
+                surface, self.library, self.stock, settings, rng, self.device, plot.floor, facing
+            )
             scene = replace(scene, context=1 + an_object / self.sizes[plot.members].sum())
-            scene, chosen = search.solve(scene, settings, self.device, steps)
+            judged, chosen = search.solve(scene, settings, self.device, steps)
             chosen = chosen[plot.holds(chosen.pose[:, :, 3] + surface.centre)]
-            self.placements += report.placements(scene, chosen)
-            self.left[plot.members[report.explained(scene, chosen, self.target, plot.members)]] = False
+            self.placements += report.placements(scene, chosen)  # a loose search would flatter the fits
+            shares = report.explained(judged, chosen, self.target, plot.members)
+            self.partly[plot.members] = np.maximum(self.partly[plot.members], shares)
+            self.left[plot.members[shares > WHOLLY]] = False
             self.stock = self.stock.less(chosen.part)
 
+    def _copies(self, settings: Settings, progress: Progress) -> exact.Copies:
+        if self.target.is_cloud or not settings.uses("exact"):
+            return exact.Copies([], np.zeros(0, int), self.left)
+        return exact.propose(self.target, self.library, self.stock, settings, progress)
+
     def _plots(self, rng: np.random.Generator) -> list[plots.Plot]:
-        may_be_room = not self.placements and self.settings.rotation != "free"
+        if self.settings.method == "paper":
+            return [plots.Plot(self.target, np.flatnonzero(self.left), plots.EVERYWHERE)]
+        may_be_room = self.settings.rotation != "free" and not (self.placements or self.stock.use_all)
         if may_be_room and (found := room.plots(self.target, self.library, rng)):
             groups, is_building = found
             self.sizes[is_building] = 0
@@ -91,4 +104,4 @@ class Work:
         return plots.of(self.target, wanted, self.sizes, self.library, self.copied, self.stock)
 
     def _share(self, some: np.ndarray) -> float:
-        return float(self.sizes[some].sum() / max(self.sizes.sum(), 1e-300))
+        return float((self.sizes * some).sum() / max(self.sizes.sum(), 1e-300))

@@ -64,7 +64,8 @@ class Claims:
         for number in reversed([number for number in new if self._is_contradicted(self._copies[number])]):
             self._release(number)
             for smaller in self._copies[number].replaces:
-                self._hold(smaller)
+                if self._stock[self._copies[smaller].part]:
+                    self._hold(smaller)
         return np.count_nonzero(self.owners.size[before:])
 
     def _claim(self, find: np.ndarray) -> bool:

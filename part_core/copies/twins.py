@@ -83,13 +83,19 @@ def dressed(
     left = stock - np.bincount([copy.part for copy in copies], minlength=len(stock))
     for part, group in sorted(by_part.items()):
         twins = Twins(part, patterns, by_size[len(patterns[part].template.points)], rules)
+        frames = np.array([patterns[each].frames[[0, -1]] for each in twins.part])
+        upright = np.array(
+            [rotation_between(patterns[each].shape.up, target.up)[:3, :3] for each in twins.part]
+        )
         has_look = (target.materials or target.uv is not None) and len(twins.part) > 1
+        spots, offered = _offered(twins, patterns) if has_look else (None, None)
         for start in range(0, len(group), step := 1 + BATCH // len(twins.part)):
             some = group[start : start + step]
             pose = poses.compose(np.array([copy.pose for copy in some])[:, None], twins.map)
-            cost = _oddness(pose[..., :3], twins.part, patterns, target)
-            if has_look:
-                cost += LOOK * _unlikeness(some, twins, target, mesh, centre, patterns)
+            cost = _oddness(pose[..., :3], frames, upright, "xyz".index(target.up))
+            if spots and offered:
+                seen = [(target, mesh.source[copy.faces], poses.shifted(copy.pose, centre)) for copy in some]
+                cost += LOOK * looks.unlikeness(spots.look(seen), offered)
             for copy, options, costs in zip(some, pose, cost, strict=True):
                 left[part] += 1
                 ranked = np.argsort(costs, kind="stable")
@@ -98,11 +104,11 @@ def dressed(
                 yield replace(copy, part=int(twins.part[best]), pose=options[best])
 
 
-def _oddness(
-    linear: np.ndarray, part: np.ndarray, patterns: Mapping[int, Pattern], target: Shape
-) -> np.ndarray:
-    """(C, O) for the transforms of C copies under O options. Infinite for shear."""
-    frames = np.array([patterns[each].frames[[0, -1]] for each in part])
+def _oddness(linear: np.ndarray, frames: np.ndarray, upright: np.ndarray, up: int) -> np.ndarray:
+    """(C, O) for the transforms of C copies under O options. Infinite for shear.
+
+    Each option has two `frames` in which it may be stretched, and a turn that stands it `upright`.
+    """
     axes = linear[:, :, None] @ frames  # (C, O, 2, 3, 3)
     scales = np.linalg.norm(axes, axis=-2)
     axes = axes / scales[..., None, :]
@@ -110,8 +116,6 @@ def _oddness(
     logs = np.log(np.where(is_sheared[..., :1], scales[:, :, 1], scales[:, :, 0]))
     amount = np.rint(np.abs(logs).sum(2) / (10 * SAME_SCALE)) * 10 * SAME_SCALE
     kind = (np.abs(logs).max(2) > SAME_SCALE) * 1 + (np.ptp(logs, axis=2) > SAME_SCALE) + is_sheared[..., 0]
-    upright = np.array([rotation_between(patterns[each].shape.up, target.up)[:3, :3] for each in part])
-    up = "xyz".index(target.up)
     turned = axes[:, :, 0] @ upright.swapaxes(1, 2)
     turn = (3 - np.trace(turned, axis1=2, axis2=3) + 4 * (1 - turned[..., up, up])).round(4) / 100
     cost = KIND * kind + MIRROR * (np.linalg.det(linear) < 0) + AMOUNT * amount + turn
@@ -120,21 +124,13 @@ def _oddness(
     return np.where(is_barred, np.inf, cost)
 
 
-def _unlikeness(
-    copies: Sequence[Copy],
-    twins: Twins,
-    target: Shape,
-    mesh: Mesh,
-    centre: np.ndarray,
-    patterns: Mapping[int, Pattern],
-) -> np.ndarray:
-    own = patterns[copies[0].part]
+def _offered(twins: Twins, patterns: Mapping[int, Pattern]) -> tuple[looks.Spots, looks.Look]:
+    own = patterns[twins.part[0]]
     spots, offered = looks.Spots(own.shape.triangles() - own.centre), []
     for part, pose in zip(twins.part, twins.map, strict=True):
         twin, back = patterns[part], np.linalg.inv(poses.to_matrix(pose))[:3]
         offered.append((twin.shape, np.arange(len(twin.shape.faces)), poses.shifted(back, twin.centre)))
-    seen = [(target, mesh.source[copy.faces], poses.shifted(copy.pose, centre)) for copy in copies]
-    return looks.unlikeness(spots.look(seen), spots.look(offered))
+    return spots, spots.look(offered)
 
 
 @compiled

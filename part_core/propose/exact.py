@@ -4,7 +4,7 @@ The plainest transforms are searched first, and intact copies before those that 
 starts only from faces that are still unclaimed, and a larger copy replaces the smaller ones that it contains.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -95,6 +95,16 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     return Copies(placements, np.array([copy.part for copy in copies], int), left)
 
 
+def shrunk(target: Shape, factor: float) -> Shape:
+    """Divided by `factor`, and still knowing how it was rounded."""
+    binary, decimal = _rounding(target)
+    return replace(target, vertices=target.vertices / factor, rounding=(binary / factor, decimal / factor))
+
+
+def _rounding(target: Shape) -> Rounding:
+    return Rounding(*target.rounding) if target.rounding else Rounding.of(target.vertices)
+
+
 def _is_upright(copy: Copy, part: Shape, target: Shape) -> bool:
     return bool(poses.unit(copy.pose[:, "xyz".index(part.up)])["xyz".index(target.up)] > UPRIGHT)
 
@@ -105,7 +115,7 @@ def _patterns(
     """The parts that may have rigid copies, and those that may have scaled ones."""
     meshes = np.flatnonzero([not shape.is_cloud for shape in library.shapes])
     telltales, radii = library.telltales[meshes], library.radii[meshes]
-    own, seen = library.roundings[meshes], Rounding.of(target.vertices)
+    own, seen = library.roundings[meshes], _rounding(target)
     binary, decimal = own[:, 0] + seen.binary, np.column_stack([own[:, 1], np.full(len(own), seen.decimal)])
     rounding = binary + (decimal * (decimal <= COARSEST * radii[:, None])).sum(1)
     rounding = np.maximum(rounding, settings.tolerance / 2 * (settings.match == "exact"))

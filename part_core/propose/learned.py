@@ -42,8 +42,9 @@ class Proposer:
     frame: Frame
 
     @classmethod
-    def of(cls, network: Predictor, surface: Surface) -> "Proposer":
-        return cls(network, Frame.square(surface.field.discs[:POINTS, :3], surface.up))
+    def of(cls, scene: Scene, path: str, device: str, progress: Progress) -> "Proposer":
+        frame = Frame.square(scene.surface.field.discs[:POINTS, :3], scene.surface.up)
+        return cls(predictor(scene.library, path, device, progress), frame)
 
     def whole(self, surface: Surface, quarter_turns: int = 0) -> Prediction:
         return self.network.predict(

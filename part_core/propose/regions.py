@@ -3,11 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from part_core.candidates import Candidates
 from part_core.explanation import Explanation, exact_reach
+from part_core.geometry import topology
 from part_core.scene import Scene
 from part_core.surface import Surface
 
@@ -70,7 +69,5 @@ def masks_and_unions(surface: Surface, explanation: Explanation) -> list[np.ndar
 
 
 def _components(near: np.ndarray, linked: np.ndarray) -> list[np.ndarray]:
-    rows = np.nonzero(linked)[0]
-    graph = coo_matrix((np.ones(len(rows), bool), (rows, near[linked])), shape=(len(near), len(near)))
-    label = connected_components(graph, directed=False)[1]
+    label = topology.components(len(near), np.nonzero(linked)[0], near[linked])
     return [np.flatnonzero(label == big) for big in np.flatnonzero(np.bincount(label) >= MIN_POINTS)]

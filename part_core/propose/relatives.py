@@ -48,7 +48,8 @@ def _spun(scene: Scene, chosen: Candidates) -> Candidates:
     half = scene.library.table.half[chosen.part]
     wheels = chosen[np.repeat(np.flatnonzero(half[:, 1] > (1 - ROUND) * half[:, 0]), SPINS)]
     spins = Rotation.from_rotvec(np.outer(np.arange(SPINS), [0, 0, 2 * np.pi / SPINS])).as_matrix()
-    rotation = wheels.pose[..., :3] @ np.resize(spins, (len(wheels), 3, 3))
+    scales = poses.scales(wheels.pose)[:, None]
+    rotation = (wheels.pose[..., :3] / scales) @ np.resize(spins, (len(wheels), 3, 3)) * scales
     return Candidates.of(wheels.part, poses.join(rotation, wheels.pose[..., 3]), "geometric")
 
 

@@ -18,6 +18,7 @@ STEEP = 0.5  # least level share of a normal that gives a heading
 HEADINGS = 8  # of a piece against a region's box
 PIECES, ALIKE = 3, 12  # regions a round, and pieces of about their height tried in each
 REFINED, KEPT = 200, 40
+SEEN, HELD = 0.15, 0.6  # of a piece of furniture must be in the scan, and of the points in its box on it
 WIDE_SCALES = np.array([8, 6, 4, 3, 2, 1.5, 1, 0.7])
 
 
@@ -30,6 +31,16 @@ def propose(scene: Scene, explanation: Explanation) -> Candidates:
     fitted = fast.fit(scene, rough, WIDE_SCALES)
     fitted = fitted[screening.promising(scene, fitted, fitted.part, explanation, KEPT)]
     return fast.fit(scene, fitted)
+
+
+def furniture(scene: Scene, explanation: Explanation) -> Candidates:
+    """Without the pieces that only graze clutter."""
+    chosen, surface = explanation.chosen, scene.surface
+    seen = (scene.kernels.probe(chosen.part, chosen.pose, 256)[1] < 2 * surface.tolerance).mean(1)
+    local = (surface.points - chosen.pose[:, None, :, 3]) @ np.linalg.inv(chosen.pose[..., :3]).swapaxes(1, 2)
+    is_inside = (np.abs(local) < scene.library.table.half[chosen.part, None] + 2 * surface.tolerance).all(2)
+    held = (is_inside & (explanation.held > 0.2)).sum(1) / np.maximum(is_inside.sum(1), 1)
+    return chosen[(seen >= SEEN) & (held >= HELD)]
 
 
 def _level_with(scene: Scene, world: np.ndarray, aim: np.ndarray) -> tuple[Anchors, Sites]:

@@ -13,7 +13,7 @@ from part_core.structure import DEEP, Joints
 TOUCH = 0.004  # of the target's radius
 SLIDE, STRETCH = 0.1, 0.2  # of the radius: gaps that are closed by moving parts, and by lengthening a part
 WORTH = 0.2  # of the target's surface, that joining may cost
-STRAY = 0.04  # of the placed area: a smaller body that cannot be joined is left out
+STRAY = 0.04  # of the placed area: if what lies too far off to be joined is less, it is left out
 BURIAL_PRICE = 1.0  # for each unit of area that lies deep within another part
 ALIKE, OVERSHOOT = 1.25, 1.1  # factors on a gap: for those that are closed with it, and on the step
 TRIES, STEPS = 3, 24  # at choosing without buried parts, and at joining
@@ -38,7 +38,9 @@ def joined(scene: Scene, chosen: Candidates) -> Candidates:
     radius, is_stretchy = scene.surface.radius, scene.leeway.scales == 3
     reach, least = radius * (STRETCH if is_stretchy else SLIDE), _worth(scene, chosen) - WORTH
     body, area = _joints(scene, chosen, reach).bodies(reach), scene.shares(chosen)
-    chosen = chosen[np.bincount(body, area)[body] > STRAY * area.sum()]
+    is_main = body == np.bincount(body, area).argmax()
+    if area[~is_main].sum() < STRAY * area.sum():
+        chosen = chosen[is_main]
     for step in range(STEPS * (len(chosen) > 1)):
         joints, pose = _joints(scene, chosen, reach), chosen.pose.copy()
         pulls = _pulls(joints, joints.bodies(TOUCH * radius), scene.shares(chosen), reach)

@@ -185,3 +185,32 @@ def test_the_true_parts_stay_when_the_kit_lacks_some(chair):
             if p.part == own.part
         ]
         assert min(gaps) < 0.01
+
+
+def test_rounded_copies_are_found_in_other_units(joined, library):
+    target = replace(joined, vertices=((joined.vertices @ poses.about_z(0.5) + 50) * 100).round(2))
+    result = assemble(target, library, Settings(match="exact", fit_units=True))
+    assert (len(result.placements), result.units) == (15, pytest.approx(100, rel=1e-3))
+
+
+def test_a_target_that_is_no_blockout_keeps_its_few_copies_and_is_no_room():
+    crate, cabinet = box("crate", [0.2, 0.15, 0.1]), box("", [1.2, 0.9, 0.9], [0, 0, -0.5])
+    settings = Settings(rotation="quarter", scale="stretch", effort="fast")
+    assert "exact" in {
+        p.proposer
+        for p in assemble(union(crate, TABLE), [crate], replace(settings, scale="fixed")).placements
+    }
+    boards = assemble(cabinet, ODD_KIT, replace(settings, match="closest", rotation="upright")).placements
+    np.testing.assert_allclose(
+        np.quantile([p.matrix[2, 3] for p in boards], [0, 1]), [-0.95, -0.05], atol=0.1
+    )
+
+
+def test_the_paper_s_optimiser_is_refused_where_it_would_undo_a_setting():
+    with pytest.raises(InputError, match="paper cannot keep to scale"):
+        Settings(optimiser="paper", scale="stretch")
+
+
+def test_a_heap_of_scanner_misses_far_away_changes_nothing(chair, library):
+    points = np.vstack([chair.vertices[::4] + 40, np.zeros((80, 3))])
+    assert len(assemble(Shape("scan", points), library).placements) == len(demo.layout())

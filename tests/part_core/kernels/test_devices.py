@@ -55,10 +55,10 @@ def test_row_17_cuda_that_fails_at_the_first_kernel_leaves_the_work_to_the_cpu(m
     ],
 )
 def test_row_17_a_job_that_cuda_fails_midway_ends_on_the_cpu(monkeypatch, gpu, caplog, error, afterwards):
-    def copy(work, progress, real=pipeline._Work.copy):
+    def copy(work, progress, real=pipeline.Work.copy):
         return (failing(error) if work.device == "cuda" else real)(work, progress)
 
-    monkeypatch.setattr(pipeline._Work, "copy", copy)
+    monkeypatch.setattr(pipeline.Work, "copy", copy)
     target = Shape("target", WEDGE.vertices + np.array([5, 0, 0]), WEDGE.faces)
     (placement,) = pipeline.assemble(target, Library.index([WEDGE]), Settings(match="exact")).placements
     assert placement.matrix[:3, 3] == pytest.approx([5, 0, 0], abs=1e-4)
