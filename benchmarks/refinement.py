@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.scoring import Placed, found_parts
+from benchmarks.scoring import Placed
 from part_core import kernels, published, report
-from part_core.assembly import Assembly
 from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
 from part_core.library import Library
@@ -36,11 +35,4 @@ def refined(truth: Truth, target: Shape, optimiser: str, settings: Settings) -> 
     began = time.perf_counter()
     chosen = published.assemble(scene, prediction, optimiser, device, silent)
     seconds = time.perf_counter() - began
-    placements = report.placements(scene, chosen)
-    return found_parts(
-        Assembly(
-            tuple(placements),
-            float(report.explained(scene, chosen, target, np.arange(len(target.vertices))).mean()),
-        ),
-        kit,
-    ), seconds
+    return [(kit[each.part], each.matrix[:3]) for each in report.placements(scene, chosen)], seconds

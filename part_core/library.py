@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -51,7 +51,7 @@ class Library:
 
     def upright(self, up: Up) -> "Library":
         """With this axis up in every part."""
-        return Library(tuple(replace(shape, up=up) for shape in self.shapes), self.parts)
+        return Library(tuple(shape.with_up(up) for shape in self.shapes), self.parts)
 
     def features(self, digest: str, encode: Callable[[Part], np.ndarray], progress: Progress) -> np.ndarray:
         """(M, D) each part as the network with this `digest` encodes it, cached like the parts themselves."""

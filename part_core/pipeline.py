@@ -27,7 +27,7 @@ def assemble(target: Shape, library: Library, settings: Settings, progress: Prog
 
 
 def _assemble(target: Shape, library: Library, settings: Settings, progress: Progress) -> Assembly:
-    device, target = prepare(settings), replace(target, up=up_of(target, settings))
+    device, target = prepare(settings), target.with_up(up_of(target, settings))
     library, stock = stocked(library, settings)
     factor, is_fitted = 1.0, settings.fit_units
     if is_fitted:

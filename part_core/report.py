@@ -11,7 +11,7 @@ from part_core.part import SAMPLES
 from part_core.scene import Scene
 from part_core.shape import Shape
 
-LARGE = 4  # tolerances across a face that one point cannot speak for
+LARGE = 2  # tolerances squared by the area of a face for which its corners cannot speak
 SPOTS = np.array([(i, j, 5 - i - j) for i in range(6) for j in range(6 - i)]) / 6 + 1 / 18  # on such a face
 
 
@@ -42,8 +42,10 @@ def fits(scene: Scene, chosen: Candidates) -> np.ndarray:
     return on.sum(1) / np.maximum(on.sum(1) + off.sum(1), 1)
 
 
-def explained(scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarray) -> np.ndarray:
-    """The share of each of some faces or points of the target that lies within the tolerance of a part."""
+def explained(
+    scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """For some faces or points of these sizes, the share of each within the tolerance of a part."""
     surface, field = scene.surface, scene.surface.field
     gaps = scene.kernels.cover(
         chosen.part, chosen.pose, np.arange(len(field.discs)), 2 * surface.tolerance, 0
@@ -58,9 +60,10 @@ def explained(scene: Scene, chosen: Candidates, shape: Shape, members: np.ndarra
 
     if shape.is_cloud:
         return is_near(shape.vertices[members]).astype(float)
-    triangles = shape.vertices[shape.faces[members].T]
-    shares = is_near(triangles.mean(0)).astype(float)
-    large = np.flatnonzero(np.abs(triangles[1:] - triangles[0]).max((0, 2)) > LARGE * surface.tolerance)
-    spots = SPOTS @ triangles[:, large].swapaxes(0, 1)
+    used, faces = np.zeros(len(shape.vertices), bool), shape.faces[members]
+    used[faces] = True
+    used[used] = is_near(shape.vertices[used])
+    shares, large = used[faces] @ np.full(3, 1 / 3), np.flatnonzero(sizes > (LARGE * surface.tolerance) ** 2)
+    spots = SPOTS @ shape.vertices[faces[large]]
     shares[large] = is_near(spots.reshape(-1, 3)).reshape(-1, len(SPOTS)).mean(1)
     return shares

@@ -77,6 +77,9 @@ class Shape:
             a, b, c = self.vertices[self.faces[start : start + _BATCH].T]
             yield np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
 
+    def with_up(self, up: Up) -> "Shape":
+        return self if up == self.up else replace(self, up=up)
+
     def only(self, indices: np.ndarray) -> "Shape":
         """These faces, or these points of a cloud, without the vertices that are then unused."""
         if self.is_cloud:

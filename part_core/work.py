@@ -80,7 +80,7 @@ class Work:
             judged, chosen = search.solve(scene, settings, self.device, steps)
             chosen = chosen[plot.holds(chosen.pose[:, :, 3] + surface.centre)]
             self.placements += report.placements(scene, chosen)  # a loose search would flatter the fits
-            shares = report.explained(judged, chosen, self.target, plot.members)
+            shares = report.explained(judged, chosen, self.target, plot.members, self.sizes[plot.members])
             self.partly[plot.members] = np.maximum(self.partly[plot.members], shares)
             self.left[plot.members[shares > WHOLLY]] = False
             self.stock = self.stock.less(chosen.part)
@@ -98,9 +98,10 @@ class Work:
             groups, is_building = found
             self.sizes[is_building] = 0
             return groups
+        wanted = self.left
         if not self.placements and not self.target.is_cloud:
-            self.sizes[shells.inner(self.target)] = 0
-        wanted = self.left & (self.sizes > 0)
+            wanted = ~shells.inner(self.target)
+            self.sizes[~wanted] = 0
         return plots.of(self.target, wanted, self.sizes, self.library, self.copied, self.stock)
 
     def _share(self, some: np.ndarray) -> float:

@@ -1,7 +1,6 @@
 """One target, from its file to its results."""
 
 import threading
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from part_core.batch.outcome import Outcome, State
@@ -55,7 +54,7 @@ def _assemble(job: Job, task: Task, library: "Library", progress: Progress) -> s
 
     made_from = fingerprint(job, task)  # before reading, so that a later edit cannot pass for finished
     target, settings = read_shape(task.source), for_lifted(job.settings) if task.lifted else job.settings
-    target = replace(target, up=pipeline.up_of(target, settings))
+    target = target.with_up(pipeline.up_of(target, settings))
     make_folder(task.result.parent)
     assembly = pipeline.assemble(target, library, settings, progress)
     progress("Writing", 1)

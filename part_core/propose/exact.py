@@ -19,6 +19,7 @@ from part_core.copies.search import Rules, search
 from part_core.geometry import poses, topology
 from part_core.geometry.rounding import Rounding
 from part_core.geometry.sampling import heights_of, sides_of
+from part_core.geometry.telltales import SPOTS
 from part_core.geometry.threads import threaded_map
 from part_core.library import Library
 from part_core.progress import Progress
@@ -28,7 +29,7 @@ from part_core.stock import Stock
 
 UPRIGHT = np.cos(np.radians(0.1))
 SKIN, ALIKE = 2000, 1.1  # faces of an island; and of a part that may be that island, over those
-EVEN = 2.0  # a remesh's long edges over its usual ones
+EVEN = 2.5  # a remesh's long edges over its usual ones
 COARSEST = 0.005  # of a part's radius: coordinates on a wider grid were modelled so, not rounded
 MAX_ROUNDING = 0.05  # of the telltales' height; with more, any triangle would pass for it
 
@@ -127,7 +128,9 @@ def _patterns(
     )
     slacks = np.repeat(2 * (PRECISION * radii + rounding), telltales.shape[1])
     is_present = matching.present(target, sides_of(telltales.reshape(-1, 3, 3)), slacks)
-    may_be_rigid = is_present.reshape(telltales.shape[:2]).any(1)
+    spots = is_present.reshape(len(meshes), SPOTS, 2).any(2).sum(1)
+    # Among a remesh's many triangles, some are like a fine part's by chance.
+    may_be_rigid = spots >= (SPOTS - 1 if settings.match != "exact" and _is_even(target) else 1)
     may_be_scaled = np.full(len(meshes), may_scale)
 
     def usable(row: int) -> Pattern | None:
@@ -144,13 +147,18 @@ def _patterns(
     return rigid, scaled
 
 
+def _is_even(target: Shape) -> bool:
+    """Whether it has many faces of about one size, as a remesh has."""
+    sides = sides_of(target.vertices[target.faces[:: 1 + len(target.faces) // SKIN]])[:, 2]
+    return len(target.faces) > SKIN and bool(np.quantile(sides, 0.99) <= EVEN * np.median(sides))
+
+
 def _is_skin(target: Shape, library: Library) -> np.ndarray:
     """For each face, whether its island is large, even or manifold, and unlike any part in size: a remesh.
 
     Looking for scaled parts in those is slow and vain.
     """
-    sides = sides_of(target.vertices[target.faces[:: 1 + len(target.faces) // SKIN]])[:, 2]
-    if np.quantile(sides, 0.99) > EVEN * np.median(sides) and not topology.is_manifold(target.faces):
+    if not (_is_even(target) or topology.is_manifold(target.faces)):
         return np.zeros(len(target.faces), bool)
     label, own = topology.islands(target.faces), np.sort([len(shape.faces) for shape in library.shapes])
     faces = np.bincount(label)
