@@ -15,7 +15,7 @@ from .widgets import draw_text
 def draw_backend(layout: UILayout, context: Context) -> bool:
     """Whether a job can start. If not, this has drawn what to press."""
     if install_operators.running():
-        _draw_progress(layout)
+        _draw_progress(layout, context)
         return False
     if existing := preferences.existing_python(context):
         if not (fault := _fault_of(existing)):
@@ -32,7 +32,7 @@ def draw_backend(layout: UILayout, context: Context) -> bool:
 def draw_preferences(layout: UILayout, context: Context) -> None:
     stored, home = preferences.of(context), preferences.home()
     if install_operators.running():
-        _draw_progress(layout)
+        _draw_progress(layout, context)
     elif home.fault():
         _draw_offer(layout, context)
     elif record := home.record():
@@ -67,13 +67,15 @@ def _fault_of(python: str) -> str:
     return ""
 
 
-def _draw_progress(layout: UILayout) -> None:
+def _draw_progress(layout: UILayout, context: Context) -> None:
     installation = install_operators.running()
     row = layout.row()
     row.scale_y = 1.5
     row.progress(factor=installation.news.done, text=installation.news.message)
     if installation.order.action != "remove":
         layout.operator(CancelInstall.bl_idname, icon="CANCEL")
+    if installation.news.remark:
+        draw_text(layout, context, installation.news.remark)
 
 
 def _draw_offer(layout: UILayout, context: Context) -> None:

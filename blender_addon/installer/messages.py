@@ -24,6 +24,7 @@ class News:
     state: str  # running, done, failed or cancelled
     message: str = ""
     done: float = 0.0
+    remark: str = ""  # why the work differs from what was announced
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -26,7 +26,7 @@ def main(user_folder: str, order: str) -> None:
 def _outcome(home: Home, order: Order) -> News:
     home.log.write_text(f"{order}\nPython {sys.version}\n", encoding="utf-8")
     programs = Programs(home.log, _end_of_input())
-    steps = Steps(home, order, programs, lambda label, done: _tell(News("running", label, done)))
+    steps = Steps(home, order, programs, _tell)
     actions = {"install": steps.install, "remove": steps.remove, "download": steps.download}
     try:
         return News("done", actions[order.action](), 1.0)

@@ -21,22 +21,22 @@ from .home import (
     requirements_digest,
     write_record,
 )
-from .messages import InstallError, Order
+from .messages import InstallError, News, Order
 from .programs import Programs
 
 PACKAGES_SHARE = 0.6  # of the progress bar; the self-test, which compiles the kernels, has the rest
 OFFLINE = "Online access is off: allow it in Preferences > System > Network, or choose a folder of wheels"
 TORCH_INDEX = "https://download.pytorch.org/whl"
+OTHER_TORCH = "PyTorch's own index failed, so torch comes from the package index, which changes the size."
 _DOCTOR = "import sys; sys.path.insert(0, sys.argv.pop(1)); from part_core.cli import main; main()"
 
 
 class Steps:
     """Each public method is an Order's action, and returns what to tell the user."""
 
-    def __init__(
-        self, home: Home, order: Order, programs: Programs, progress: Callable[[str, float], None]
-    ) -> None:
-        self._home, self._order, self._programs, self._progress = home, order, programs, progress
+    def __init__(self, home: Home, order: Order, programs: Programs, tell: Callable[[News], None]) -> None:
+        self._home, self._order, self._programs, self._tell = home, order, programs, tell
+        self._remark = ""
         self._build = builds.resolve(order.torch)
 
     def install(self) -> str:
@@ -82,6 +82,9 @@ class Steps:
             _delete(self._home.draft if was_there else self._home.folder)
         count = len(wheels.listed(Path(self._order.wheels)))
         return f"{self._order.wheels}: {count} wheels for Python {wheels.OWN_PYTHON}"
+
+    def _progress(self, label: str, done: float) -> None:
+        self._tell(News("running", label, done, self._remark))
 
     def _revive(self, record: Record) -> str:
         environment = self._home.environment
@@ -132,6 +135,7 @@ class Steps:
                 if self._order.torch != "auto" or "torch" not in str(error):
                     raise
                 self._programs.note(f"Taking the package index's torch instead: {error}")
+                self._remark = OTHER_TORCH
         return self._add_packages("Downloading", builds.expected_bytes("default"))
 
     def _add_packages(self, verb: str, size: int, *options: str) -> None:
