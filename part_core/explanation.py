@@ -23,10 +23,8 @@ MIRROR_PRICE = 0.02  # for each unit of area, so that only a part that needs it 
 LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
 LOOSE_TWIST = 0.5  # and TWIST then
 CLOSE_SHARE = 0.1  # of a point's quality then, for lying within TIGHT
-LOOSE_THRIFT, SCALED_THRIFT = (
-    10.5,
-    5.0,
-)  # factors on the prices of placements and parts, without the true ones
+# Factors on the prices of placements and parts without the true ones: for rigid parts, and for scaled ones.
+LOOSE_THRIFT, SCALED_THRIFT = 10.5, 6.5
 EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
 NOISE_REACH = 2.5  # standard deviations of the noise within which a point is on a part
 EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on

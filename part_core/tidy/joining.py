@@ -11,7 +11,7 @@ from part_core.scene import Scene
 from part_core.structure import DEEP, Joints
 
 TOUCH = 0.004  # of the target's radius
-SLIDE, STRETCH = 0.1, 0.2  # of the radius: gaps that are closed by moving parts, and by lengthening a part
+SLIDE, STRETCH = 0.1, 0.35  # of the radius: gaps that are closed by moving parts, and by lengthening a part
 WORTH = 0.2  # of the target's surface, that joining may cost
 STRAY = 0.04  # of the placed area: if what lies too far off to be joined is less, it is left out
 BURIAL_PRICE = 1.0  # for each unit of area that lies deep within another part
