@@ -13,10 +13,8 @@ from part_core.part import Part
 from part_core.shape import Shape
 from part_core.training.truth import Truth
 
-TOLERANCE, SHARE = (
-    0.02,
-    0.95,
-)  # two parts are one if this share of each lies within the tolerance of the other
+# Two parts are one if this share of each lies within the tolerance of the other
+TOLERANCE, SHARE = 0.02, 0.95
 LEAST_SEEN = 0.003  # a true part with less of the target's surface is optional
 PART_POINTS, TARGET_POINTS = 400, 4000
 

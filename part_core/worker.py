@@ -50,9 +50,8 @@ class Runner:
         targets: list[Shape | Exception] = list(job.targets)
         start = INDEX_SHARE + LIFT_SHARE * bool(job.photos)
         if job.photos:
-            setup = (
-                Setup() if is_replay else job.setup
-            )  # a stranger's job names no program and gives no consent
+            # A stranger's job names no program and gives no consent
+            setup = Setup() if is_replay else job.setup
             targets += _lift(folder, replace(job, setup=setup), within(progress, INDEX_SHARE, LIFT_SHARE))
         names = [target.name for target in job.targets] + [photo.name for photo in job.photos]
         failures = 0

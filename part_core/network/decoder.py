@@ -135,9 +135,8 @@ class AidedDecoder(nn.Module):
         self, queries: Tensor, masks: Tensor, rivalry: Tensor, target: Target, at_points: Tensor
     ) -> tuple[Tensor, Moments]:
         """Tell each query what its mask holds."""
-        held = (
-            masks.clamp(min=1e-12).square_().mul_(target.shares[:, None])
-        )  # squared, to mute faint far points
+        # Squared, to mute faint far points
+        held = masks.clamp(min=1e-12).square_().mul_(target.shares[:, None])
         with torch.autocast(held.device.type, enabled=False):
             moments = Moments.of(held @ at_points)
         pooled = (held @ target.features) / moments.share[..., None]
