@@ -200,10 +200,8 @@ def test_a_target_that_is_no_blockout_keeps_its_few_copies_and_is_no_room():
         p.proposer
         for p in assemble(union(crate, TABLE), [crate], replace(settings, scale="fixed")).placements
     }
-    boards = assemble(cabinet, ODD_KIT, replace(settings, match="closest", rotation="upright")).placements
-    np.testing.assert_allclose(
-        np.quantile([p.matrix[2, 3] for p in boards], [0, 1]), [-0.95, -0.05], atol=0.1
-    )
+    result = assemble(cabinet, ODD_KIT, replace(settings, match="closest", rotation="upright"))
+    assert result.coverage > 0.9  # as a room, it would be all floor and walls, and get nothing
 
 
 def test_the_paper_s_optimiser_is_refused_where_it_would_undo_a_setting():
