@@ -32,7 +32,7 @@ LIGHT_MODULES = (
     "settings",
     "shape",
 )
-FOLDERS = {"blender_addon": "", "part_core": "backend/part_core", "weights": "backend/part_core/weights"}
+FOLDERS = {"blender_addon": "", "part_core": "bundle/part_core", "weights": "bundle/part_core/weights"}
 # Blender's name for each platform that torch and numba support, and the tag of uv's wheel for it.
 PLATFORMS = {
     "linux-x64": "manylinux_2_17_x86_64",
@@ -82,13 +82,13 @@ def build(folder: Path, uv_wheels: Mapping[str, Path] | None = None, platform: s
     path = folder / f"{name}.zip"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr(MANIFEST, manifest)
-        archive.writestr("backend/requirements.txt", "\n".join(backend_requirements()) + "\n")
+        archive.writestr("bundle/requirements.txt", "\n".join(backend_requirements()) + "\n")
         for inside, source in sorted(files.items()):
             archive.write(source, inside)
         # Not among the manifest's wheels, which Blender would install beside its own packages.
         for system, wheel in (uv_wheels or {}).items():
             if platform in ("", system):
-                archive.write(wheel, f"backend/uv/{system}.whl", zipfile.ZIP_STORED)
+                archive.write(wheel, f"bundle/uv/{system}.whl", zipfile.ZIP_STORED)
     return path
 
 

@@ -21,7 +21,7 @@ from part_core import pipeline
 from part_core.assembly import Assembly
 from part_core.cli import with_settings
 from part_core.library import Library
-from part_core.refine import paper
+from part_core.paper.optimiser import optimise
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.training.metrics import Scores, score
@@ -86,7 +86,7 @@ def refinement(data: Data = "", shapes: Shapes = 6, *, settings: Settings) -> in
     pairs, seconds = list(zip(suite.truths, _targets(suite, "cloud", settings), strict=True)), {}
     refined(*pairs[0], "fast", settings)  # these two load the kernels and torch's optimisers
     points = pairs[0][1].vertices[:10]
-    paper.optimise(points[None], np.eye(3, 4)[None], points, steps=1)
+    optimise(points[None], np.eye(3, 4)[None], points, steps=1)
     for optimiser in ("none", "fast", "paper"):
         rows = []
         for truth, target in pairs:

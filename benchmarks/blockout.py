@@ -15,9 +15,9 @@ from part_core.assembly import Assembly, Placement
 from part_core.demo import blockout
 from part_core.formats.picture import picture
 from part_core.library import Library
+from part_core.library.stock import Stock
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.stock import Stock
 
 SPACING = 0.02  # metres between the points that are tested for a gap
 ROUNDING = 1e-4  # metres

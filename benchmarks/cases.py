@@ -15,7 +15,7 @@ from part_core.demo.skin import surface_net
 from part_core.errors import InputError
 from part_core.geometry import poses, triangles
 from part_core.geometry.sampling import area_vectors, sample_triangles
-from part_core.network.inputs import POINTS
+from part_core.paper.network.inputs import POINTS
 from part_core.shape import Shape
 from part_core.training import targets
 from part_core.training.datasets import open_dataset

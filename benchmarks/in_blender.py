@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 import build_addon
-from part_core.geometry import kernel_cache
+from part_core.storage import kernel_cache
 
 MODULE = "bl_ext.user_default.assemble_from_library"
 MAX_RATIO = 10  # of a press to Separate by Loose Parts
@@ -87,7 +87,7 @@ def run(bpy: Any, options: argparse.Namespace) -> None:
 
     with blender_level.undone():
         press("First press after the install, which compiles and indexes")
-    sys.modules[MODULE].job.session.close()
+    sys.modules[MODULE].backend.job.session.close()
     with blender_level.undone():
         press("First press of a later session, which starts the worker")
     before = set(bpy.data.objects)

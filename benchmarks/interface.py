@@ -57,12 +57,12 @@ def scene(bpy: Any, copies: int, side: int, unknown: int) -> tuple[Any, Any, np.
 def new_job(bpy: Any, in_steps: bool) -> Any:
     addon = sys.modules[MODULE]
     settings = addon.core.Settings(match="exact")
-    return addon.job.Job(bpy.context, bpy.data.collections["Kit"], settings, in_steps)
+    return addon.backend.job.SceneJob(bpy.context, bpy.data.collections["Kit"], settings, in_steps)
 
 
 def discard(bpy: Any, name: str) -> None:
     collection = bpy.data.collections[name]
-    sys.modules[MODULE].records.remove(list(collection.objects))
+    sys.modules[MODULE].scene.records.remove(list(collection.objects))
     bpy.data.collections.remove(collection)
     bpy.context.view_layer.update()
 
@@ -84,7 +84,7 @@ def stalls(bpy: Any, triangles: int, copies: int) -> None:
             job.advance(context)
             context.view_layer.update()
             found.append((time.perf_counter() - start, label))
-            time.sleep(addon.operators.TICK_SECONDS)
+            time.sleep(addon.ui.operators.TICK_SECONDS)
             start = time.perf_counter()
         discard(bpy, "Level Assembly")
         return max(found)
@@ -92,9 +92,9 @@ def stalls(bpy: Any, triangles: int, copies: int) -> None:
     copying, reading, stalled = [], [], []
     for _ in range(REPEATS):
         afresh()
-        copying.append(seconds(lambda: addon.evaluation.evaluate(context, [target])))
+        copying.append(seconds(lambda: addon.scene.evaluation.evaluate(context, [target])))
         afresh()
-        reading.append(seconds(lambda: addon.scene_read.read(context, [target], bpy.data.collections["Kit"])))
+        reading.append(seconds(lambda: addon.scene.read.read(context, [target], bpy.data.collections["Kit"])))
         afresh()
         stalled.append(longest())
     (stall, label), read = min(stalled), min(reading)

@@ -7,17 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.scoring import Placed
-from part_core import kernels, published, report
+from part_core import kernels
 from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
 from part_core.library import Library
+from part_core.library.stock import stocked
 from part_core.progress import silent
-from part_core.propose import learned
-from part_core.scene import Scene
+from part_core.result import report
+from part_core.search import published
+from part_core.search.context import SearchContext
+from part_core.search.propose import learned
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.stock import stocked
-from part_core.surface import Surface
+from part_core.target.surface import Surface
 from part_core.training.truth import Truth
 
 
@@ -29,10 +31,10 @@ def refined(truth: Truth, target: Shape, optimiser: str, settings: Settings) -> 
     library, stock = stocked(Library.index(list(kit.values())), settings)
     rng, device = np.random.default_rng(settings.seed), devices.resolve(settings.device)
     surface = Surface.sample(target, settings.tolerance, rng)
-    scene = Scene(surface, library, kernels.bind(surface.field, library.table, device), rng, stock)
-    network = learned.Proposer.of(scene, settings.weights, device, silent)
+    context = SearchContext(surface, library, kernels.bind(surface.field, library.table, device), rng, stock)
+    network = learned.Proposer.of(context, settings.weights, device, silent)
     prediction = network.whole(surface)
     began = time.perf_counter()
-    chosen = published.assemble(scene, prediction, optimiser, device, silent)
+    chosen = published.assemble(context, prediction, optimiser, device, silent)
     seconds = time.perf_counter() - began
-    return [(kit[each.part], each.matrix[:3]) for each in report.placements(scene, chosen)], seconds
+    return [(kit[each.part], each.matrix[:3]) for each in report.placements(context, chosen)], seconds

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from part_core.assembly import Assembly
 from part_core.geometry import poses
 from part_core.geometry.sampling import sample_triangles
-from part_core.part import Part
+from part_core.library.part import Part
 from part_core.shape import Shape
 from part_core.training.truth import Truth
 

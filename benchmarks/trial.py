@@ -14,7 +14,7 @@ from part_core.assembly import Assembly
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.progress import silent
-from part_core.propose import learned
+from part_core.search.propose import learned
 from part_core.settings import Settings
 from part_core.shape import Shape
 

@@ -2,16 +2,15 @@
 
 import bpy
 
-from . import (
-    commands,
+from . import commands
+from .backend import job
+from .scene import properties, records
+from .ui import (
     install_operators,
-    job,
     library_operators,
     operators,
     panels,
     preferences,
-    properties,
-    records,
     result_operators,
     result_panels,
 )

@@ -8,9 +8,11 @@ from typing import Any
 
 import bpy
 
-from . import batch, install_operators, preferences
-from .installer.builds import BUILDS
-from .installer.home import python_of
+from . import batch
+from .backend import preferences
+from .backend.installer.builds import BUILDS
+from .backend.installer.home import python_of
+from .ui import install_operators
 
 _registered: list[Any] = []
 

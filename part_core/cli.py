@@ -71,7 +71,7 @@ def with_settings(command: Callable[..., int]) -> Callable[..., int]:
 
 def _preset_option() -> inspect.Parameter:
     option = typer.Option(
-        help=f"Settings for a kind of job: {', '.join(presets.PRESETS)}. Other options override it",
+        help=f"Settings for a kind of spec: {', '.join(presets.PRESETS)}. Other options override it",
         metavar="NAME",
         rich_help_panel="Settings",
     )
@@ -240,12 +240,12 @@ def _assemble_all(
     photos: Setup,
 ) -> int:
     from part_core.batch.outcome import State, tally
-    from part_core.batch.resume import Job
+    from part_core.batch.resume import BatchSpec
     from part_core.batch.run import run
 
     outcomes, statuses = {}, set()
-    job = Job.of(library, settings)
-    with closing(run(job, tasks, _progress_bar, jobs, scheduler, redo, photos)) as ended:
+    spec = BatchSpec.of(library, settings)
+    with closing(run(spec, tasks, _progress_bar, jobs, scheduler, redo, photos)) as ended:
         for task, outcome in ended:
             outcomes[task.target] = outcome
             if outcome.state == State.FAILED:

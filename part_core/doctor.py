@@ -81,7 +81,7 @@ def _numbers(version: str) -> list[int]:
 
 
 def _weights(path: str) -> Finding:
-    from part_core.network import weights
+    from part_core.paper.network import weights
 
     loaded = weights.load(path, "cpu")
     return Finding("ok", f"{path or weights.SHIPPED}, checksum {loaded.digest[:12]}")
@@ -101,8 +101,7 @@ def _device(wanted: str) -> Finding:
 
 
 def _cache() -> Finding:
-    from part_core import cache
-    from part_core.geometry import kernel_cache
+    from part_core.storage import cache, kernel_cache
 
     for folder in (cache.folder(), kernel_cache.folder()):
         try:

@@ -1,20 +1,21 @@
-"""The whole algorithm: the units, exact copies, and then a search on each plot of what is left."""
+"""The whole algorithm: the units, exact copies, and then a search on each tile of what is left."""
 
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from part_core import structure, units
+from part_core import exact
 from part_core.assembly import Assembly
 from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
 from part_core.library import Library
+from part_core.library.stock import stocked
 from part_core.progress import Progress, silent, within
-from part_core.propose import exact
+from part_core.result import structure
+from part_core.search import units
 from part_core.settings import Settings
 from part_core.shape import Shape, Up
-from part_core.stock import stocked
 from part_core.work import Work
 
 
@@ -55,7 +56,7 @@ def prepare(settings: Settings) -> str:
     """The device. Raises InputError if it or the chosen weights cannot be used."""
     device = devices.resolve(settings.device)
     if settings.weights:
-        from part_core.network import weights
+        from part_core.paper.network import weights
 
         weights.load(settings.weights, device)  # a wrong file is an error even if exact copies are enough
     return device

@@ -4,19 +4,23 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from part_core import leeway, modular, plots, report, room, search, shells
+from part_core import exact, modular
 from part_core.assembly import Placement
 from part_core.library import Library
+from part_core.library.stock import Stock
 from part_core.progress import Progress, within
-from part_core.propose import exact
-from part_core.scene import Scene
+from part_core.result import report
+from part_core.search import constraints, loop
+from part_core.search.context import SearchContext
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.stock import Stock
-from part_core.surface import Surface
+from part_core.target import room, shells, tiles
+from part_core.target.surface import Surface
 
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
-PARTS_AN_OBJECT = 10  # a remainder is priced as part of an object of this many copies, not of a whole level
+PARTS_AN_OBJECT = (
+    10  # a remainder is penalised as part of an object of this many copies, not of a whole level
+)
 WHOLLY = 0.9  # of a face
 BY_CHANCE = 0.5  # of a blockout's area; fewer exact copies are boxes that happen to have a wall's size
 
@@ -64,25 +68,25 @@ class Work:
 
     def approximate(self, progress: Progress) -> None:
         settings, rng = self.settings, np.random.default_rng(self.settings.seed)
-        found = self._plots(rng)
-        facing = leeway.facing(self.target) if settings.rotation == "quarter" else None
+        found = self._tiles(rng)
+        facing = constraints.facing(self.target) if settings.rotation == "quarter" else None
         an_object = PARTS_AN_OBJECT * self.sizes[~self.left].sum() / max(len(self.copied), PARTS_AN_OBJECT)
-        for number, plot in enumerate(found):
+        for number, tile in enumerate(found):
             if not self.stock.counts.any():
                 break
-            steps, is_room = within(progress, number / len(found), 1 / len(found)), plot.floor is not None
+            steps, is_room = within(progress, number / len(found), 1 / len(found)), tile.floor is not None
             steps("Sampling the target", 0)
-            surface = Surface.sample(plot.shape, settings.tolerance, rng, self.target.up, is_room)
-            scene = Scene.of(
-                surface, self.library, self.stock, settings, rng, self.device, plot.floor, facing
+            surface = Surface.sample(tile.shape, settings.tolerance, rng, self.target.up, is_room)
+            context = SearchContext.of(
+                surface, self.library, self.stock, settings, rng, self.device, tile.floor, facing
             )
-            scene = replace(scene, context=1 + an_object / self.sizes[plot.members].sum())
-            judged, chosen = search.solve(scene, settings, self.device, steps)
-            chosen = chosen[plot.holds(chosen.pose[:, :, 3] + surface.centre)]
-            self.placements += report.placements(scene, chosen)  # a loose search would flatter the fits
-            shares = report.explained(judged, chosen, self.target, plot.members, self.sizes[plot.members])
-            self.partly[plot.members] = np.maximum(self.partly[plot.members], shares)
-            self.left[plot.members[shares > WHOLLY]] = False
+            context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum())
+            judged, chosen = loop.solve(context, settings, self.device, steps)
+            chosen = chosen[tile.holds(chosen.pose[:, :, 3] + surface.centre)]
+            self.placements += report.placements(context, chosen)  # a loose search would flatter the fits
+            shares = report.explained(judged, chosen, self.target, tile.members, self.sizes[tile.members])
+            self.partly[tile.members] = np.maximum(self.partly[tile.members], shares)
+            self.left[tile.members[shares > WHOLLY]] = False
             self.stock = self.stock.less(chosen.part)
 
     def _copies(self, settings: Settings, progress: Progress) -> exact.Copies:
@@ -90,11 +94,11 @@ class Work:
             return exact.Copies([], np.zeros(0, int), self.left)
         return exact.propose(self.target, self.library, self.stock, settings, progress)
 
-    def _plots(self, rng: np.random.Generator) -> list[plots.Plot]:
+    def _tiles(self, rng: np.random.Generator) -> list[tiles.Tile]:
         if self.settings.method == "paper":
-            return [plots.Plot(self.target, np.flatnonzero(self.left), plots.EVERYWHERE)]
+            return [tiles.Tile(self.target, np.flatnonzero(self.left), tiles.EVERYWHERE)]
         may_be_room = self.settings.rotation != "free" and not (self.placements or self.stock.use_all)
-        if may_be_room and (found := room.plots(self.target, self.library, rng)):
+        if may_be_room and (found := room.tiles(self.target, self.library, rng)):
             groups, is_building = found
             self.sizes[is_building] = 0
             return groups
@@ -102,7 +106,7 @@ class Work:
         if not self.placements and not self.target.is_cloud:
             wanted = ~shells.inner(self.target)
             self.sizes[~wanted] = 0
-        return plots.of(self.target, wanted, self.sizes, self.library, self.copied, self.stock)
+        return tiles.of(self.target, wanted, self.sizes, self.library, self.copied, self.stock)
 
     def _share(self, some: np.ndarray) -> float:
         return float((self.sizes * some).sum() / max(self.sizes.sum(), 1e-300))

@@ -15,18 +15,18 @@ from typing import BinaryIO
 
 import numpy as np
 
-from . import protocol
-from .alternatives import runners_up
-from .completion import complete
-from .errors import InputError, UnitsError
-from .kernels import devices
-from .library import Library
-from .photo.inputs import Setup, for_lifted
-from .pipeline import assemble, prepare
-from .progress import Progress, within
-from .protocol import Event, Request
-from .shape import Shape, rotation_between
-from .stock import stocked
+from part_core import protocol
+from part_core.errors import InputError, UnitsError
+from part_core.kernels import devices
+from part_core.library import Library
+from part_core.library.stock import stocked
+from part_core.photo.inputs import Setup, for_lifted
+from part_core.pipeline import assemble, prepare
+from part_core.progress import Progress, within
+from part_core.protocol import Event, Request
+from part_core.revise.redo import complete
+from part_core.revise.runners_up import runners_up
+from part_core.shape import Shape, rotation_between
 
 IDLE_SECONDS = 600.0  # long enough to look at a result and try again; then the memory goes back
 EVENT_SECONDS = 0.2  # a progress bar needs no more
@@ -87,7 +87,7 @@ class Runner:
 
 def _lift(folder: Path, job: protocol.Job, progress: Progress) -> list[Shape | Exception]:
     """All photos before any is assembled, so that the model has left the GPU by then."""
-    from .photo.lifter import Lifter
+    from part_core.photo.lifter import Lifter
 
     lifted: list[Shape | Exception] = []
     with closing(Lifter(job.setup, job.settings)) as lifter:

@@ -1,6 +1,6 @@
 import pytest
 
-from part_core.geometry import kernel_cache
+from part_core.storage import kernel_cache
 
 
 def pytest_addoption(parser):

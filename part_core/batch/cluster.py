@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from part_core.batch.outcome import Outcome
 from part_core.batch.plan import Task
-from part_core.batch.resume import Job
+from part_core.batch.resume import BatchSpec
 from part_core.batch.work import attempt_in_worker
 from part_core.errors import InputError
 from part_core.formats.read import read_parts
@@ -18,16 +18,18 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 10
 
 
-def run(job: Job, tasks: Sequence[Task], address: str) -> Generator[tuple[Task, Outcome], None, None]:
+def run(spec: BatchSpec, tasks: Sequence[Task], address: str) -> Generator[tuple[Task, Outcome], None, None]:
     """Outcomes as they come. Dask gives the targets of a worker that dies to the others."""
     with _connect(address) as client:
         from distributed import as_completed
 
-        read_parts(job.library)  # a damaged library is one error, not one for each target
+        read_parts(spec.library)  # a damaged library is one error, not one for each target
         if not client.nthreads():
             logging.getLogger(__name__).warning("%s has no worker yet; waiting for one", address)
-        job = replace(job, library=job.library.absolute())
-        futures = client.map(attempt_in_worker, [job] * len(tasks), [t.absolute() for t in tasks], pure=False)
+        spec = replace(spec, library=spec.library.absolute())
+        futures = client.map(
+            attempt_in_worker, [spec] * len(tasks), [t.absolute() for t in tasks], pure=False
+        )
         pending = dict(zip(futures, tasks, strict=True))
         for future in as_completed(futures):
             task = pending.pop(future)

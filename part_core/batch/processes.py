@@ -12,14 +12,14 @@ from typing import Any
 
 from part_core.batch.outcome import Outcome, State
 from part_core.batch.plan import Task
-from part_core.batch.resume import Job
+from part_core.batch.resume import BatchSpec
 from part_core.batch.work import attempt_in_worker
 
 THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def run(
-    job: Job, tasks: Sequence[Task], count: int, cores: int
+    spec: BatchSpec, tasks: Sequence[Task], count: int, cores: int
 ) -> Generator[tuple[Task, Outcome], None, None]:
     """Outcomes as they come. A target whose worker dies gets one more try, in a new one."""
     waiting, retried = deque(tasks), set[Task]()
@@ -27,7 +27,7 @@ def run(
     try:
         while waiting or busy:
             while waiting and len(busy) < count:
-                worker = _Worker(job, max(1, cores // count))
+                worker = _Worker(spec, max(1, cores // count))
                 busy[worker.pipe] = worker
                 worker.give(waiting.popleft())
             for pipe in wait(list(busy)):
@@ -49,10 +49,10 @@ def run(
 
 
 class _Worker:
-    def __init__(self, job: Job, threads: int) -> None:
+    def __init__(self, spec: BatchSpec, threads: int) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would inherit thread pools without threads
         self.pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(job, far_end), daemon=True)
+        self._process = context.Process(target=_serve, args=(spec, far_end), daemon=True)
         with _thread_limits(threads):
             self._process.start()
         far_end.close()
@@ -92,12 +92,12 @@ def _thread_limits(threads: int) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _serve(job: Job, pipe: Connection) -> None:
+def _serve(spec: BatchSpec, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command too, which stops its workers
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
-            pipe.send(attempt_in_worker(job, pipe.recv()))
+            pipe.send(attempt_in_worker(spec, pipe.recv()))
 
 
 def _exit_with_parent() -> None:

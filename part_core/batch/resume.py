@@ -16,12 +16,12 @@ from part_core.limits import excess
 from part_core.settings import Settings
 
 PACKAGE = Path(__file__).resolve().parents[1]
-# As in network.weights, which cannot be imported without torch.
+# As in paper.network.weights, which cannot be imported without torch.
 SHIPPED = (PACKAGE if (PACKAGE / "weights").is_dir() else PACKAGE.parent) / "weights" / "part.safetensors"
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchSpec:
     """What the targets of a run share."""
 
     library: Path
@@ -29,7 +29,7 @@ class Job:
     digest: str  # of the library, the settings, the weights and the code, wherever they lie
 
     @classmethod
-    def of(cls, library: Path, settings: Settings) -> "Job":
+    def of(cls, library: Path, settings: Settings) -> "BatchSpec":
         parts = library_files(library) if library.is_dir() else {library.stem: library}
         sides = dict.fromkeys(side for file in parts.values() for side in side_files(file))
         weights = Path(settings.weights or SHIPPED)
@@ -42,10 +42,10 @@ class Job:
         return cls(library, settings, _digest(made_from))
 
 
-def fingerprint(job: Job, task: Task) -> str:
+def fingerprint(spec: BatchSpec, task: Task) -> str:
     """Side files count with their place, since a remainder may link to them."""
     sides = [(link(file, task.result.parent), _content(file)) for file in side_files(task.target)]
-    return _digest([job.digest, task.target.suffix, task.lifted_from or _content(task.target), sides])
+    return _digest([spec.digest, task.target.suffix, task.lifted_from or _content(task.target), sides])
 
 
 def stamped(assembly: Assembly, made_from: str, task: Task, written: Mapping[Path, bytes]) -> bytes:
@@ -55,10 +55,10 @@ def stamped(assembly: Assembly, made_from: str, task: Task, written: Mapping[Pat
     return json.dumps(json.loads(assembly.to_json()) | {"fingerprint": made_from, "files": files}).encode()
 
 
-def is_finished(job: Job, task: Task) -> bool:
+def is_finished(spec: BatchSpec, task: Task) -> bool:
     try:
         stored = json.loads(task.result.read_bytes())
-        return stored["fingerprint"] == fingerprint(job, task) and all(
+        return stored["fingerprint"] == fingerprint(spec, task) and all(
             stored["files"][path.name] == _content(path) for path in task.extras
         )
     except (OSError, ValueError, KeyError, TypeError):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from part_core.batch.outcome import Outcome, State
 from part_core.batch.plan import Task
-from part_core.batch.resume import Job, is_finished
+from part_core.batch.resume import BatchSpec, is_finished
 from part_core.batch.sizing import memory_limit, worker_count
 from part_core.batch.work import attempt
 from part_core.errors import InputError
@@ -19,25 +19,25 @@ Outcomes = Generator[tuple[Task, Outcome], None, None]
 
 
 def run(
-    job: Job, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, redo: bool, photos: Setup
+    spec: BatchSpec, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, redo: bool, photos: Setup
 ) -> Outcomes:
     """`jobs` is the number of local processes, or 0 to choose it. A `scheduler` takes their place."""
     pending = []
     for task in tasks:
-        if not redo and is_finished(job, task):
+        if not redo and is_finished(spec, task):
             yield task, Outcome(State.SKIPPED, "up to date")
         elif refusal := _refusal(task):
             yield task, refusal
         else:
             pending.append(task)
     if any(task.lifted for task in pending):
-        pending = yield from _lift(job, pending, bar, photos)
+        pending = yield from _lift(spec, pending, bar, photos)
     if pending and scheduler:
         from part_core.batch import cluster
 
-        yield from _counted(cluster.run(job, pending, scheduler), len(pending), bar)
+        yield from _counted(cluster.run(spec, pending, scheduler), len(pending), bar)
     elif pending:
-        yield from _locally(job, pending, bar, jobs)
+        yield from _locally(spec, pending, bar, jobs)
 
 
 def _refusal(task: Task) -> Outcome | None:
@@ -51,15 +51,15 @@ def _refusal(task: Task) -> Outcome | None:
 
 
 def _lift(
-    job: Job, tasks: Sequence[Task], bar: Bar, setup: Setup
+    spec: BatchSpec, tasks: Sequence[Task], bar: Bar, setup: Setup
 ) -> Generator[tuple[Task, Outcome], None, list[Task]]:
     """Yields the photos that fail, and returns the tasks that have a mesh."""
     from part_core.batch.photos import lifted
     from part_core.photo.lifter import Lifter
 
-    read_parts(job.library, warn=False)  # a damaged library should not cost a download and a lift
+    read_parts(spec.library, warn=False)  # a damaged library should not cost a download and a lift
     ready = [task for task in tasks if not task.lifted]
-    with closing(Lifter(setup, job.settings)) as lifter:
+    with closing(Lifter(setup, spec.settings)) as lifter:
         for task in (task for task in tasks if task.lifted):
             try:
                 with bar(task.target.name) as progress:
@@ -69,26 +69,26 @@ def _lift(
     return ready
 
 
-def _locally(job: Job, tasks: Sequence[Task], bar: Bar, jobs: int) -> Outcomes:
+def _locally(spec: BatchSpec, tasks: Sequence[Task], bar: Bar, jobs: int) -> Outcomes:
     from part_core import pipeline
     from part_core.geometry.threads import THREADS
     from part_core.library import Library
 
-    device = pipeline.prepare(job.settings)
+    device = pipeline.prepare(spec.settings)
     with bar("Library") as progress:  # for workers too, which then find the index in the cache
         progress("Reading", 0)
-        library = Library.index(read_parts(job.library), progress)
+        library = Library.index(read_parts(spec.library), progress)
     sizes = [_size(task.source) for task in tasks]
     count = min(jobs or worker_count(sizes, device, THREADS, memory_limit()), len(tasks))
     if count > 1:
         from part_core.batch import processes
 
         del library
-        yield from _counted(processes.run(job, tasks, count, THREADS), len(tasks), bar)
+        yield from _counted(processes.run(spec, tasks, count, THREADS), len(tasks), bar)
         return
     for number, task in enumerate(tasks, 1):
         with bar(f"{task.target.name} ({number}/{len(tasks)})") as progress:
-            outcome = attempt(job, task, library, progress)
+            outcome = attempt(spec, task, library, progress)
         yield task, outcome
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from part_core.errors import InputError
 from part_core.formats.gltf_file import POINTS, TRIANGLE_FAN, TRIANGLE_STRIP, Document, Json
 from part_core.formats.gltf_scene import Drawn, check_size, drawn_in
-from part_core.formats.piece import Piece
 from part_core.formats.polygons import fan_faces, strip_faces
+from part_core.formats.raw_mesh import RawMesh
 
 # A file that uses one of these without requiring it also holds its geometry uncompressed.
 COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
@@ -18,10 +18,10 @@ def check(path: Path) -> None:
     _checked(path)
 
 
-def parse(path: Path) -> list[Piece]:
-    """A piece for each primitive of each node of the default scene, in scene coordinates."""
+def parse(path: Path) -> list[RawMesh]:
+    """A mesh for each primitive of each node of the default scene, in scene coordinates."""
     document = _checked(path)
-    return [_piece(document, drawn) for drawn in drawn_in(document)]
+    return [_mesh(document, drawn) for drawn in drawn_in(document)]
 
 
 def side_files(path: Path) -> list[Path]:
@@ -61,7 +61,7 @@ def _checked(path: Path) -> Document:
     return document
 
 
-def _piece(document: Document, drawn: Drawn) -> Piece:
+def _mesh(document: Document, drawn: Drawn) -> RawMesh:
     root, node, matrix, primitive = drawn
     faces, attributes = faces_of(document, primitive), attributes_of(document.tree, primitive)
     if "POSITION" not in attributes:
@@ -80,7 +80,7 @@ def _piece(document: Document, drawn: Drawn) -> Piece:
         uv = document.floats(attributes["TEXCOORD_0"], rows)[:, :2]
         uv[:, 1] = 1 - uv[:, 1]  # glTF's V runs down the image
         uv = uv.take(faces, axis=0)
-    return Piece(root, vertices, faces, node, _material_name(document.tree, primitive), uv=uv)
+    return RawMesh(root, vertices, faces, node, _material_name(document.tree, primitive), uv=uv)
 
 
 def _material_name(tree: Json, primitive: Json) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from part_core.formats.piece import Piece
 from part_core.formats.polygons import flattened, triangle_corners
+from part_core.formats.raw_mesh import RawMesh
 from part_core.formats.text import open_text
 from part_core.limits import require
 
@@ -24,8 +24,8 @@ def check(path: Path) -> None:
     """OBJ has no header."""
 
 
-def parse(path: Path) -> list[Piece]:
-    """A piece for each `o` object, or each `g` group if there is none. Without faces, the points."""
+def parse(path: Path) -> list[RawMesh]:
+    """A mesh for each `o` object, or each `g` group if there is none. Without faces, the points."""
     with open_text(path) as file:
         text = file.read().replace("\\\n", " ")
     require("triangles", text.count("\nf "))
@@ -55,9 +55,9 @@ def parse(path: Path) -> list[Piece]:
             raise ValueError(f"line {number} is {line[:60]!r}") from error
     vertices = np.array(points, np.float64).reshape(-1, 3)
     if not objects:
-        return [Piece("", vertices, np.zeros((0, 3), np.int64))]
+        return [RawMesh("", vertices, np.zeros((0, 3), np.int64))]
     table, names = np.array([*uvs, (0, 0)], np.float32), list(materials)
-    return [_piece(name, own, vertices, table, names) for name, own in objects.items()]
+    return [_mesh(name, own, vertices, table, names) for name, own in objects.items()]
 
 
 def side_files(path: Path) -> list[Path]:
@@ -94,7 +94,7 @@ def _uv(words: list[str]) -> tuple[float, float]:
         return 0, 0
 
 
-def _piece(name: str, own: _Object, vertices: np.ndarray, uvs: np.ndarray, materials: list[str]) -> Piece:
+def _mesh(name: str, own: _Object, vertices: np.ndarray, uvs: np.ndarray, materials: list[str]) -> RawMesh:
     """The last of `uvs` is for corners that have none."""
     corners = triangle_corners(vertices, own.polygons)
     used, faces = np.unique(flattened(own.polygons)[corners], return_inverse=True)
@@ -106,4 +106,4 @@ def _piece(name: str, own: _Object, vertices: np.ndarray, uvs: np.ndarray, mater
     has_uv = (rows >= 0) & (rows < len(uvs) - 1)
     uv = uvs[np.where(has_uv, rows, -1)] if has_uv.any() else None
     names = tuple(materials[index] for index in in_use)
-    return Piece(name, vertices[used], faces.reshape(-1, 3), "", names, material, uv)
+    return RawMesh(name, vertices[used], faces.reshape(-1, 3), "", names, material, uv)

@@ -6,8 +6,8 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from part_core.formats.piece import Piece
 from part_core.formats.polygons import Polygons, flattened, strip_faces, triangle_corners
+from part_core.formats.raw_mesh import RawMesh
 from part_core.limits import require
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -35,7 +35,7 @@ def check(path: Path) -> None:
         _checked_header(file, path.stat().st_size)
 
 
-def parse(path: Path) -> list[Piece]:
+def parse(path: Path) -> list[RawMesh]:
     with path.open("rb") as file:
         is_text, elements = _checked_header(file, path.stat().st_size)
         body = _as_doubles(file) if is_text else file.read(path.stat().st_size - file.tell())
@@ -55,7 +55,7 @@ def parse(path: Path) -> list[Piece]:
     faces = tables.get("face") or {"vertex_indices": []}
     polygons = faces["vertex_index" if "vertex_index" in faces else "vertex_indices"]
     triangles, uv = _triangles(vertices, polygons, faces.get("texcoord"))
-    return [Piece("", vertices, triangles, uv=_uv_from(tables["vertex"], triangles) if uv is None else uv)]
+    return [RawMesh("", vertices, triangles, uv=_uv_from(tables["vertex"], triangles) if uv is None else uv)]
 
 
 def side_files(path: Path) -> list[Path]:

@@ -15,7 +15,7 @@ import numpy as np
 from part_core.errors import InputError
 from part_core.formats.folders import library_files, warn_of_unread
 from part_core.formats.kinds import content_fault, format_of
-from part_core.formats.piece import Piece
+from part_core.formats.raw_mesh import RawMesh
 from part_core.limits import LimitError, excess
 from part_core.shape import Shape
 
@@ -40,7 +40,7 @@ def read_shape(path: str | os.PathLike[str]) -> Shape:
 
 def read_joined(paths: Sequence[Path], name: str) -> Shape:
     """All the geometry of one or more files of one format."""
-    return _join([piece for path in paths for piece in _parse(path)], name, paths[0])
+    return _join([mesh for path in paths for mesh in _parse(path)], name, paths[0])
 
 
 def read_parts(path: str | os.PathLike[str], warn: bool = True) -> list[Shape]:
@@ -55,21 +55,21 @@ def read_parts(path: str | os.PathLike[str], warn: bool = True) -> list[Shape]:
             warn_of_unread(path)
         return [_join(_parse(file), name, file) for name, file in files.items()]
     roots = defaultdict(list)
-    for piece in _parse(path):
-        roots[piece.root or path.stem].append(piece)
+    for mesh in _parse(path):
+        roots[mesh.root or path.stem].append(mesh)
     if cause := excess("parts", len(roots)):
         raise InputError(f"{path}: {cause}")
-    return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(roots.items())]
+    return [_join(meshes, name, path, f"{path}, object {name}") for name, meshes in sorted(roots.items())]
 
 
 def read_objects(path: str | os.PathLike[str]) -> list[Shape]:
     """Each object of a file that has a surface, however deeply nested, where the file puts it."""
     path = Path(path)
     objects = defaultdict(list)
-    for piece in _parse(path):
-        if _has_surface(piece):
-            objects[piece.node or piece.root or path.stem].append(piece)
-    return [_join(pieces, name, path, f"{path}, object {name}") for name, pieces in sorted(objects.items())]
+    for mesh in _parse(path):
+        if _has_surface(mesh):
+            objects[mesh.node or mesh.root or path.stem].append(mesh)
+    return [_join(meshes, name, path, f"{path}, object {name}") for name, meshes in sorted(objects.items())]
 
 
 def check_header(path: Path) -> None:
@@ -85,13 +85,13 @@ def side_files(path: Path) -> list[Path]:
     return []
 
 
-def _parse(path: Path) -> list[Piece]:
-    """One or more pieces, none of them empty."""
+def _parse(path: Path) -> list[RawMesh]:
+    """One or more meshes, none of them empty."""
     with _parser(path) as parser:
-        pieces = [piece for piece in parser.parse(path) if len(piece.vertices)]
-    if not pieces:
+        meshes = [mesh for mesh in parser.parse(path) if len(mesh.vertices)]
+    if not meshes:
         raise InputError(f"{path}: no geometry")
-    return pieces
+    return meshes
 
 
 @contextmanager
@@ -113,51 +113,49 @@ def _parser(path: Path) -> Iterator[ModuleType]:
         raise InputError(f"{path}: not a readable {path.suffix[1:].upper()} file: {cause}") from error
 
 
-def _has_surface(piece: Piece) -> bool:
-    """Also true of a damaged piece, so that `_join` reports it."""
-    if len(piece.faces) and piece.faces.max() >= len(piece.vertices):
+def _has_surface(mesh: RawMesh) -> bool:
+    """Also true of a damaged mesh, so that `_join` reports it."""
+    if len(mesh.faces) and mesh.faces.max() >= len(mesh.vertices):
         return True
-    a, b, c = piece.vertices[piece.faces].transpose(1, 0, 2)
+    a, b, c = mesh.vertices[mesh.faces].transpose(1, 0, 2)
     return bool(np.cross(b - a, c - a).any())
 
 
-def _join(pieces: Sequence[Piece], name: str, path: Path, source: str = "") -> Shape:
+def _join(meshes: Sequence[RawMesh], name: str, path: Path, source: str = "") -> Shape:
     """One shape. Loose points count only if there is no face. `source` names it in errors."""
-    pieces = [piece for piece in pieces if len(piece.faces)] or pieces
-    if any(len(piece.faces) and piece.faces.max() >= len(piece.vertices) for piece in pieces):
+    meshes = [mesh for mesh in meshes if len(mesh.faces)] or meshes
+    if any(len(mesh.faces) and mesh.faces.max() >= len(mesh.vertices) for mesh in meshes):
         raise InputError(f"{source or path}: a face refers to a vertex that does not exist")
-    vertices = _stacked([piece.vertices for piece in pieces], np.float64)
-    faces = _stacked([piece.faces for piece in pieces], np.int64)
+    vertices = _stacked([mesh.vertices for mesh in meshes], np.float64)
+    faces = _stacked([mesh.faces for mesh in meshes], np.int64)
     first_face, first_vertex = 0, 0
-    for before, piece in pairwise(pieces):
+    for before, mesh in pairwise(meshes):
         first_face, first_vertex = first_face + len(before.faces), first_vertex + len(before.vertices)
-        faces[first_face : first_face + len(piece.faces)] += first_vertex
+        faces[first_face : first_face + len(mesh.faces)] += first_vertex
     up = format_of(path).up
     try:
-        return Shape(name, vertices, faces, up, *_materials(pieces), _uv(pieces))
+        return Shape(name, vertices, faces, up, *_materials(meshes), _uv(meshes))
     except InputError as error:
         raise InputError(f"{source or path}{str(error).removeprefix(name)}") from error
 
 
-def _materials(pieces: Sequence[Piece]) -> tuple[tuple[str, ...], np.ndarray]:
+def _materials(meshes: Sequence[RawMesh]) -> tuple[tuple[str, ...], np.ndarray]:
     """The names in use, and each face's. Among faces with materials, one without has the empty name."""
-    if not any(any(piece.materials) and len(piece.faces) for piece in pieces):
+    if not any(any(mesh.materials) and len(mesh.faces) for mesh in meshes):
         return (), np.zeros(0, np.int32)
     numbers: dict[str, int] = {}
     material = []
-    for piece in pieces:
-        own = np.array(
-            [numbers.setdefault(name, len(numbers)) for name in piece.materials or ("",)], np.int32
-        )
-        material.append(np.broadcast_to(own[piece.material], len(piece.faces)))
+    for mesh in meshes:
+        own = np.array([numbers.setdefault(name, len(numbers)) for name in mesh.materials or ("",)], np.int32)
+        material.append(np.broadcast_to(own[mesh.material], len(mesh.faces)))
     return tuple(numbers), np.concatenate(material)
 
 
-def _uv(pieces: Sequence[Piece]) -> np.ndarray | None:
+def _uv(meshes: Sequence[RawMesh]) -> np.ndarray | None:
     """Among faces with UVs, one without has zeros."""
-    if all(piece.uv is None for piece in pieces):
+    if all(mesh.uv is None for mesh in meshes):
         return None
-    uvs = [np.broadcast_to(np.float32(0), (len(p.faces), 3, 2)) if p.uv is None else p.uv for p in pieces]
+    uvs = [np.broadcast_to(np.float32(0), (len(p.faces), 3, 2)) if p.uv is None else p.uv for p in meshes]
     return _stacked(uvs, np.float32)
 
 

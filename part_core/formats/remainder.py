@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from part_core.formats.mesh_out import as_obj, as_ply
-from part_core.formats.piece import Piece
+from part_core.formats.raw_mesh import RawMesh
 from part_core.formats.read import side_files
 from part_core.shape import Shape
 
@@ -27,14 +27,14 @@ def encode_remainder(source: Path, target: Shape, indices: np.ndarray, folder: P
 
         return cut(source, indices, target.is_cloud)
     if target.is_cloud:  # one point is no Shape
-        piece = Piece("", target.vertices[indices], target.faces)
+        mesh = RawMesh("", target.vertices[indices], target.faces)
     else:
         left = target.only(indices)
-        piece = Piece("", left.vertices, left.faces, "", left.materials, left.material, left.uv)
+        mesh = RawMesh("", left.vertices, left.faces, "", left.materials, left.material, left.uv)
     links = [link(file, folder) for file in side_files(source)]
     if remainder_suffix(source) == ".obj":
-        return as_obj(piece, links)
-    return as_ply(piece, links if len(links) == 1 else ())  # which face has which of several is not read
+        return as_obj(mesh, links)
+    return as_ply(mesh, links if len(links) == 1 else ())  # which face has which of several is not read
 
 
 def link(file: Path, folder: Path) -> str:

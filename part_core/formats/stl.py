@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from part_core.formats.piece import Piece
+from part_core.formats.raw_mesh import RawMesh
 from part_core.formats.text import open_text
 from part_core.limits import require
 
@@ -17,12 +17,12 @@ def check(path: Path) -> None:
     _binary_count(path)
 
 
-def parse(path: Path) -> list[Piece]:
-    """A piece for each `solid` of a text file, or one for a binary file."""
+def parse(path: Path) -> list[RawMesh]:
+    """A mesh for each `solid` of a text file, or one for a binary file."""
     if (count := _binary_count(path)) is None:
         return _solids(path)
     corners = np.fromfile(path, _FACET, count, offset=_HEADER)["corners"]
-    return [Piece("", corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))]
+    return [RawMesh("", corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))]
 
 
 def side_files(path: Path) -> list[Path]:
@@ -45,7 +45,7 @@ def _binary_count(path: Path) -> int | None:
     )
 
 
-def _solids(path: Path) -> list[Piece]:
+def _solids(path: Path) -> list[RawMesh]:
     from trimesh.exchange.stl import load_stl_ascii  # slow to import
 
     with open_text(path) as file:
@@ -58,4 +58,4 @@ def _solids(path: Path) -> list[Piece]:
     solids = loaded.get("geometry", {"": loaded})
     if sum(len(solid["faces"]) for solid in solids.values()) != lower.count(b"endloop"):
         raise ValueError("a facet does not have three corners of three numbers each")
-    return [Piece(name, solid["vertices"], solid["faces"]) for name, solid in solids.items()]
+    return [RawMesh(name, solid["vertices"], solid["faces"]) for name, solid in solids.items()]

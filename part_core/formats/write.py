@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from part_core import drafts
 from part_core.assembly import Assembly
 from part_core.errors import InputError
 from part_core.formats.mesh_out import SIGNATURE
 from part_core.formats.tables import parts_list
 from part_core.shape import Shape
+from part_core.storage import atomic
 
 # What tells an earlier result from a texture, a preview or a model of the same name.
 SIGNATURES = {
@@ -67,7 +67,7 @@ def write_files(files: Mapping[Path, bytes]) -> None:
     """A full disk leaves all of them as they were. The last appears last."""
     for path in files:
         _sweep_once(path.parent.absolute())
-    drafts.write_together(files)
+    atomic.write_together(files)
 
 
-_sweep_once = cache(drafts.sweep)  # a batch writes thousands of files into one folder
+_sweep_once = cache(atomic.sweep)  # a batch writes thousands of files into one folder

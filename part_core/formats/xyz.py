@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from part_core.formats.piece import Piece
+from part_core.formats.raw_mesh import RawMesh
 from part_core.formats.text import open_text
 from part_core.limits import require
 
@@ -36,7 +36,7 @@ def check(path: Path) -> None:
     _layout(path)
 
 
-def parse(path: Path) -> list[Piece]:
+def parse(path: Path) -> list[RawMesh]:
     """Points that are not finite are a scanner's misses, and are left out."""
     layout, blocks, counts, total = _layout(path), [], list[int](), 0
     with open_text(path) as file:
@@ -53,7 +53,7 @@ def parse(path: Path) -> list[Piece]:
             f"from line {layout.start + 1}, its first column seems to number the points; "
             "add a header that names the columns x, y and z"
         )
-    return [Piece("", points[np.isfinite(points).all(axis=1)], np.zeros((0, 3), np.int64))]
+    return [RawMesh("", points[np.isfinite(points).all(axis=1)], np.zeros((0, 3), np.int64))]
 
 
 def side_files(path: Path) -> list[Path]:

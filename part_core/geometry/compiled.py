@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from part_core.geometry.kernel_cache import KernelCache
+from part_core.storage.kernel_cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable)
 # Fast math, less the flags that assume that no value is infinite.

@@ -55,17 +55,17 @@ def _spread(
                         nearest[i, j, k], gap[i, j, k] = s, dot(offset, offset)
 
 
-def disc_distances(
+def surfel_distances(
     nearest: np.ndarray, points: np.ndarray, normals: np.ndarray, radii: np.ndarray
 ) -> np.ndarray:
-    """Each node's distance, in cells, to the disc around its nearest sample."""
+    """Each node's distance, in cells, to the surfel around its nearest sample."""
     distances = np.empty(nearest.shape, np.float32)
-    in_slices(_disc_distances, len(nearest), nearest, points, normals, radii, distances)
+    in_slices(_surfel_distances, len(nearest), nearest, points, normals, radii, distances)
     return distances
 
 
 @compiled
-def _disc_distances(
+def _surfel_distances(
     start: int,
     stop: int,
     nearest: np.ndarray,

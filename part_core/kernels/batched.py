@@ -156,24 +156,26 @@ class BatchedKernels:
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
         def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
             hit = self.field.hit(_move(pose, self.parts.samples[part, :probes]))
-            agreement = self.field.agreement(hit.disc, _turn_normals(pose, self.parts.normals[part, :probes]))
-            return hit.disc.int(), hit.distance, agreement, hit.emptiness
+            agreement = self.field.agreement(
+                hit.surfel, _turn_normals(pose, self.parts.normals[part, :probes])
+            )
+            return hit.surfel.int(), hit.distance, agreement, hit.free_space
 
         return self._batches(batch, probes, part.astype(np.int64), pose)
 
     def cover(
-        self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float
+        self, part: np.ndarray, pose: np.ndarray, surfels: np.ndarray, reach: float, twist: float
     ) -> np.ndarray:
-        numbers = self._put(discs)
+        numbers = self._put(surfels)
 
         def batch(part: Tensor, pose: Tensor) -> tuple[Tensor, ...]:
-            distances = torch.full((len(part), len(discs)), float(reach), device=self.device)
+            distances = torch.full((len(part), len(surfels)), float(reach), device=self.device)
             index, column, _, _, distance, _, normal = self._near(part, pose, numbers, distances > 0, reach)
             agreement = self.field.agreement(numbers[column], normal)
             distances[index, column] = distance + twist * (1 - agreement)
             return (distances.clamp(max=reach),)
 
-        return self._batches(batch, len(discs), part.astype(np.int64), pose)[0]
+        return self._batches(batch, len(surfels), part.astype(np.int64), pose)[0]
 
     def _put(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -201,36 +203,36 @@ class BatchedKernels:
         hit = self.field.hit(points)
         far = (hit.distance / slack[alive]).clamp(max=1) ** 2
         normals = _turn(pose[alive], self.parts.normals[part[alive], :SCREEN_PROBES])
-        fit = (1 - far) * self.field.agreement(hit.disc, normals) - far * hit.emptiness
+        fit = (1 - far) * self.field.agreement(hit.surfel, normals) - far * hit.free_space
         gains = torch.zeros(len(part), device=self.device)
-        gains[alive] = (worth[hit.disc] * fit).mean(1) * self.parts.area[part[alive]]
+        gains[alive] = (worth[hit.surfel] * fit).mean(1) * self.parts.area[part[alive]]
         return gains
 
     def _near(
-        self, part: Tensor, pose: Tensor, discs: Tensor | slice, mask: Tensor, reach: float
+        self, part: Tensor, pose: Tensor, surfels: Tensor | slice, mask: Tensor, reach: float
     ) -> tuple[Tensor, ...]:
         """For each pair in `reach` and the (C, N) mask: row, column, point and offset in the part's frame,
         and distance, direction and normal in the target's."""
-        points, shrink = self.field.discs[discs, POINT : POINT + 3], _shrinkage(pose)
+        points, shrink = self.field.surfels[surfels, POINT : POINT + 3], _shrinkage(pose)
         local, within = (
             (points - pose[:, None, :, 3]) @ pose[:, :, :3] * shrink[:, None],
             reach * shrink.amax(1).sqrt(),
         )
-        index, disc = (
+        index, surfel = (
             (mask & (local.abs() < self.parts.half[part, None] + within[:, None, None]).all(2)).nonzero().T
         )
-        found, offset, normal = self.parts.nearest(part[index], local[index, disc], within[index])
-        index, disc = index[found], disc[found]
+        found, offset, normal = self.parts.nearest(part[index], local[index, surfel], within[index])
+        index, surfel = index[found], surfel[found]
         distance = dot(offset, offset) / (dot(offset * shrink[index], offset).sqrt() + 1e-30)
         turned = _turn_normals(pose[index], torch.stack([offset, normal], 1))
-        return index, disc, local[index, disc], offset, distance, turned[:, 0], turned[:, 1]
+        return index, surfel, local[index, surfel], offset, distance, turned[:, 0], turned[:, 1]
 
     def _pull_part(self, part: Tensor, pose: Tensor, scale: float, probes: int) -> tuple[Tensor, ...]:
         local = self.parts.samples[part, :probes]
         hit = self.field.hit(_move(pose, local))
-        on = self.field.agreement(hit.disc, _turn_normals(pose, self.parts.normals[part, :probes]))
+        on = self.field.agreement(hit.surfel, _turn_normals(pose, self.parts.normals[part, :probes]))
         out = (
-            hit.emptiness
+            hit.free_space
             * _robust(hit.distance, OUTSIDE_REACH * scale)
             * (hit.distance / self.field.slack).clamp(max=1)
         )
@@ -247,14 +249,14 @@ class BatchedKernels:
     def _pull_target(
         self, part: Tensor, pose: Tensor, scale: float, weight: Tensor, scales: int
     ) -> tuple[Tensor, ...]:
-        index, disc, local, offset, distance, direction, normal = self._near(
+        index, surfel, local, offset, distance, direction, normal = self._near(
             part, pose, slice(weight.shape[1]), weight > 0, COVER_REACH * scale
         )
-        pull = weight[index, disc] * self.field.agreement(disc, normal) * _robust(distance, scale)
+        pull = weight[index, surfel] * self.field.agreement(surfel, normal) * _robust(distance, scale)
         direction = torch.where(distance[:, None] > TINY * scale, direction, normal)
         # Dense again, so that the sums are products: atomic adds would differ from run to run.
         dense = torch.zeros(*weight.shape, 8, device=self.device)
-        dense[index, disc] = torch.column_stack(
+        dense[index, surfel] = torch.column_stack(
             [local - offset if scales else local, direction, -distance, pull]
         )
         return dense[..., :3], dense[..., 3:6], dense[..., 6], dense[..., 7]

@@ -39,19 +39,19 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 
 class Hit(NamedTuple):
-    disc: Tensor
+    surfel: Tensor
     distance: Tensor
-    direction: Tensor  # away from the disc
-    emptiness: Tensor
+    direction: Tensor  # away from the surfel
+    free_space: Tensor
 
 
 class DeviceField:
     """A Field on a device. Points are (..., 3)."""
 
     def __init__(self, field: Field, device: str) -> None:
-        self.discs, self.origin = (torch.as_tensor(a, device=device) for a in (field.discs, field.origin))
-        grids = field.nearest, field.emptiness, field.clearance
-        self.nearest, self.emptiness, self.clearance = (
+        self.surfels, self.origin = (torch.as_tensor(a, device=device) for a in (field.surfels, field.origin))
+        grids = field.nearest, field.free_space, field.clearance
+        self.nearest, self.free_space, self.clearance = (
             torch.as_tensor(g, device=device).ravel() for g in grids
         )
         _, ny, nz = field.nearest.shape
@@ -63,14 +63,14 @@ class DeviceField:
         at = ((points - self.origin) / self.cell + 0.5).clamp(min=0).minimum(self.last)
         return dot(at.long(), self.strides)
 
-    def agreement(self, disc: Tensor, normals: Tensor) -> Tensor:
-        cosine = dot(normals, self.discs[disc, NORMAL : NORMAL + 3])
-        return 1 - self.discs[disc, FLATNESS] * (2 * (1 - cosine**2)).clamp(0, 1)
+    def agreement(self, surfel: Tensor, normals: Tensor) -> Tensor:
+        cosine = dot(normals, self.surfels[surfel, NORMAL : NORMAL + 3])
+        return 1 - self.surfels[surfel, FLATNESS] * (2 * (1 - cosine**2)).clamp(0, 1)
 
     def hit(self, points: Tensor) -> Hit:
         node = self.node_of(points)
-        disc = self.nearest[node].long()
-        row = self.discs[disc]
+        surfel = self.nearest[node].long()
+        row = self.surfels[surfel]
         normal, radius = row[..., NORMAL : NORMAL + 3], row[..., RADIUS, None]
         offset = points - row[..., POINT : POINT + 3]
         height = dot(offset, normal)[..., None]
@@ -81,8 +81,8 @@ class DeviceField:
         distance = offset.norm(dim=-1, keepdim=True)
         direction = torch.where(beyond, offset / distance, torch.where(height >= 0, normal, -normal))
         side = torch.where(height[..., 0] >= 0, row[..., FRONT], row[..., BACK])
-        state = self.emptiness[node]
-        return Hit(disc, distance[..., 0], direction, torch.where(state == SHELL, side, state / FULL))
+        state = self.free_space[node]
+        return Hit(surfel, distance[..., 0], direction, torch.where(state == SHELL, side, state / FULL))
 
 
 class DeviceParts:

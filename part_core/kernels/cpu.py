@@ -91,17 +91,17 @@ class CpuKernels:
         return pose
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
-        disc = np.empty((len(part), probes), np.int32)
+        surfel = np.empty((len(part), probes), np.int32)
         values = np.empty((3, len(part), probes), np.float32)
-        in_slices(_probe, len(part), self.field, self.parts, part, pose, disc, values)
-        return disc, *values
+        in_slices(_probe, len(part), self.field, self.parts, part, pose, surfel, values)
+        return surfel, *values
 
     def cover(
-        self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float
+        self, part: np.ndarray, pose: np.ndarray, surfels: np.ndarray, reach: float, twist: float
     ) -> np.ndarray:
-        out = np.empty((len(part), len(discs)), np.float32)
+        out = np.empty((len(part), len(surfels)), np.float32)
         in_slices(
-            _cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), discs, out
+            _cover, len(part), self.field, self.parts, part, pose, single(reach), single(twist), surfels, out
         )
         return out
 
@@ -127,10 +127,10 @@ def _gain(
     for k in range(SCREEN_PROBES):
         if (total + single(SCREEN_PROBES - k)) * share <= floor:
             return ZERO
-        disc, distance, _, emptiness = to_target(field, move(pose, load_at(parts.samples, part, k)))
+        surfel, distance, _, free_space = to_target(field, move(pose, load_at(parts.samples, part, k)))
         far = min(distance / slack, ONE) ** 2
-        fit = (ONE - far) * agreement(field, disc, turn(pose, load_at(parts.normals, part, k)))
-        total += worth[disc] * (fit - far * emptiness)
+        fit = (ONE - far) * agreement(field, surfel, turn(pose, load_at(parts.normals, part, k)))
+        total += worth[surfel] * (fit - far * free_space)
     return total * share
 
 
@@ -190,19 +190,19 @@ def _probe(
     parts: Parts,
     part: np.ndarray,
     poses: np.ndarray,
-    discs: np.ndarray,
+    surfels: np.ndarray,
     values: np.ndarray,
 ) -> None:
     for index in range(start, stop):
         pose = load_pose(poses, index)
         shrink = shrinkage(pose)
-        for k in range(discs.shape[1]):
-            disc, distance, _, emptiness = to_target(
+        for k in range(surfels.shape[1]):
+            surfel, distance, _, free_space = to_target(
                 field, move(pose, load_at(parts.samples, part[index], k))
             )
-            discs[index, k], values[0, index, k], values[2, index, k] = disc, distance, emptiness
+            surfels[index, k], values[0, index, k], values[2, index, k] = surfel, distance, free_space
             values[1, index, k] = agreement(
-                field, disc, turn_normal(pose, shrink, load_at(parts.normals, part[index], k))
+                field, surfel, turn_normal(pose, shrink, load_at(parts.normals, part[index], k))
             )
 
 
@@ -216,7 +216,7 @@ def _cover(
     poses: np.ndarray,
     reach: float,
     twist: float,
-    discs: np.ndarray,
+    surfels: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for index in range(start, stop):
@@ -226,12 +226,12 @@ def _cover(
             (times(pose[0], shrink), times(pose[1], shrink), times(pose[2], shrink), pose[3]),
             reach * np.sqrt(max(shrink)),
         )
-        for column, disc in enumerate(discs):
-            local = turn_back(back, sub(load(field.discs, disc, POINT), pose[3]))
+        for column, surfel in enumerate(surfels):
+            local = turn_back(back, sub(load(field.surfels, surfel, POINT), pose[3]))
             distance = reach
             if near_box(parts, part[index], local, within):
                 face, offset = triangles.nearest(packed, boxes, local, within)
                 if face >= 0:
                     normal = turn_normal(pose, shrink, load(packed, face, triangles.NORMAL))
-                    distance = true_length(shrink, offset) + twist * (ONE - agreement(field, disc, normal))
+                    distance = true_length(shrink, offset) + twist * (ONE - agreement(field, surfel, normal))
             out[index, column] = min(distance, reach)

@@ -161,10 +161,10 @@ def _pull_part(
     levers = _levers(parts, part, shrink)
     for k in range(probes):
         local, normal = load_at(parts.samples, part, k), load_at(parts.normals, part, k)
-        disc, distance, direction, emptiness = to_target(field, add(turn(pose, local), pose[3]))
+        surfel, distance, direction, free_space = to_target(field, add(turn(pose, local), pose[3]))
         normal = turn_normal(pose, shrink, normal) if scales else turn(pose, normal)
-        on = agreement(field, disc, normal) * _robust(distance, scale)
-        out = emptiness * _robust(distance, OUTSIDE_REACH * scale) * min(distance / field.slack, ONE)
+        on = agreement(field, surfel, normal) * _robust(distance, scale)
+        out = free_space * _robust(distance, OUTSIDE_REACH * scale) * min(distance / field.slack, ONE)
         _accumulate(system, pose, levers, scales, local, direction, distance, share * max(on, out))
 
 
@@ -184,8 +184,8 @@ def _pull_target(
     (packed, boxes), shrink = tree_of(parts, part), shrinkage(pose)
     levers, reach = _levers(parts, part, shrink), COVER_REACH * scale * np.sqrt(max(shrink))
     for row in range(len(members)):
-        disc = members[row, 0]
-        local = times(turn_back(pose, sub(load(field.discs, disc, POINT), pose[3])), shrink)
+        surfel = members[row, 0]
+        local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
         if not near_box(parts, part, local, reach):
             continue
         face, offset = triangles.nearest(packed, boxes, local, reach, members[row, 1])
@@ -196,7 +196,7 @@ def _pull_target(
                 turn_normal(pose, shrink, load(packed, face, triangles.NORMAL)),
             )
             direction = turn_normal(pose, shrink, offset) if distance > TINY * scale else normal
-            weight = share * agreement(field, disc, normal) * _robust(distance, scale)
+            weight = share * agreement(field, surfel, normal) * _robust(distance, scale)
             _accumulate(
                 system,
                 pose,
@@ -213,15 +213,15 @@ def _pull_target(
 def _gather(
     field: Field, parts: Parts, part: int, pose: Pose, reach: float, masks: Masks, index: int, out: np.ndarray
 ) -> int:
-    """Write rows of a disc that may pull on the pose and its nearest triangle so far. Returns how many."""
+    """Write rows of a surfel that may pull on the pose and its nearest triangle so far. Returns how many."""
     count, shrink = 0, shrinkage(pose)
     reach *= np.sqrt(max(shrink))
-    for disc in range(masks.leading[index]):
-        out[count, 0], out[count, 1] = disc, -1
+    for surfel in range(masks.leading[index]):
+        out[count, 0], out[count, 1] = surfel, -1
         if masks.label[index] >= 0:
-            count += masks.label[index] == masks.owner[disc]
+            count += masks.label[index] == masks.owner[surfel]
         else:
-            local = times(turn_back(pose, sub(load(field.discs, disc, POINT), pose[3])), shrink)
+            local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
             count += near_box(parts, part, local, reach)
     return count
 
@@ -239,7 +239,7 @@ def fit(
     masks: Masks,
     freedom: Freedom,
 ) -> None:
-    system, room = np.empty((12, 12), np.float32), np.empty((len(field.discs), 2), np.int32)
+    system, room = np.empty((12, 12), np.float32), np.empty((len(field.surfels), 2), np.int32)
     for index in range(start, stop):
         pose, share = load_pose(poses, index), ONE / single(masks.leading[index])
         count = _gather(field, parts, part[index], pose, 2 * COVER_REACH * scales[0], masks, index, room)

@@ -6,10 +6,10 @@ import numpy as np
 
 from part_core.geometry.vectors import ONE, Vector, single
 
-# Columns of Field.discs. `front` and `back` say how surely each side of the disc is empty space.
+# Columns of Field.surfels. `front` and `back` say how surely each side of the surfel is empty space.
 POINT, NORMAL, RADIUS, FLATNESS, FRONT, BACK = 0, 3, 6, 7, 8, 9
-SHELL = 255  # in Field.emptiness: too near the surface for the grid to say; ask the disc
-FULL = 254  # in Field.emptiness: surely empty
+SHELL = 255  # in Field.free_space: too near the surface for the grid to say; ask the surfel
+FULL = 254  # in Field.free_space: surely empty
 CLEARANCE_STEPS = 8  # of Field.clearance in one cell
 SCREEN_PROBES = 32  # part samples by which `match` judges a pose
 EARLY_PROBES = 8  # of these first ones at most one may stick out,
@@ -24,16 +24,16 @@ PROBE_WEIGHT = single(0.25)  # of part-to-target against target-to-part, which i
 
 
 class Field(NamedTuple):
-    """A target as small discs on its surface, and grids that find them."""
+    """A target as small surfels on its surface, and grids that find them."""
 
-    discs: np.ndarray  # (N, 10); every prefix is an even sample
-    nearest: np.ndarray  # (X, Y, Z) int32, each node's nearest disc
-    emptiness: np.ndarray  # (X, Y, Z) uint8, 0 for buried or unseen up to FULL, or SHELL
-    clearance: np.ndarray  # (X, Y, Z) uint8, distance to the surface times emptiness
+    surfels: np.ndarray  # (N, 10); every prefix is an even sample
+    nearest: np.ndarray  # (X, Y, Z) int32, each node's nearest surfel
+    free_space: np.ndarray  # (X, Y, Z) uint8, 0 for buried or unseen up to FULL, or SHELL
+    clearance: np.ndarray  # (X, Y, Z) uint8, distance to the surface times free_space
     origin: np.ndarray  # (3,) of node (0, 0, 0)
     cell: float  # float32, like the next two
     area: float
-    slack: float  # distances to discs err by about this much
+    slack: float  # distances to surfels err by about this much
 
 
 class Parts(NamedTuple):
@@ -65,11 +65,11 @@ class Sites(NamedTuple):
 
 
 class Masks(NamedTuple):
-    """Which of the first discs pull on each of C poses: Eq. 10's segmentation."""
+    """Which of the first surfels pull on each of C poses: Eq. 10's segmentation."""
 
-    leading: np.ndarray  # (C,) int64; only this many leading discs are looked at
-    label: np.ndarray  # (C,) int32; -1 accepts every disc
-    owner: np.ndarray  # (N,) int32, each disc's label
+    leading: np.ndarray  # (C,) int64; only this many leading surfels are looked at
+    label: np.ndarray  # (C,) int32; -1 accepts every surfel
+    owner: np.ndarray  # (N,) int32, each surfel's label
 
 
 class Freedom(NamedTuple):
@@ -98,7 +98,7 @@ class Kernels(Protocol):
     ) -> tuple[np.ndarray, ...]:
         """Each site's `keep` best anchors, one a part, and their gains; both (S, keep), -1 and 0 for none.
 
-        A gain is the part's area that lies on the target, weighted by each disc's `worth`.
+        A gain is the part's area that lies on the target, weighted by each surfel's `worth`.
         """
 
     def fit(
@@ -113,12 +113,12 @@ class Kernels(Protocol):
         """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
-        """For part samples: nearest disc, its distance, agreement of normals, emptiness; (C, probes)."""
+        """For part samples: nearest surfel, its distance, agreement of normals, free_space; (C, probes)."""
 
     def cover(
-        self, part: np.ndarray, pose: np.ndarray, discs: np.ndarray, reach: float, twist: float
+        self, part: np.ndarray, pose: np.ndarray, surfels: np.ndarray, reach: float, twist: float
     ) -> np.ndarray:
-        """(C, D) distances from the (D,) numbered discs to each posed part, at most `reach`.
+        """(C, D) distances from the (D,) numbered surfels to each posed part, at most `reach`.
 
         Normals that disagree add up to `twist`.
         """

@@ -47,31 +47,31 @@ def node_of(field: Field, point: Vector) -> tuple[np.uint32, np.uint32, np.uint3
 
 
 @inlined
-def agreement(field: Field, disc: int, normal: Vector) -> float:
+def agreement(field: Field, surfel: int, normal: Vector) -> float:
     """1 for parallel normals or an untrusted one, 0 from 45 degrees."""
-    cosine = dot(normal, load(field.discs, disc, NORMAL))
-    return ONE - field.discs[disc, FLATNESS] * min(max(single(2) * (ONE - cosine * cosine), ZERO), ONE)
+    cosine = dot(normal, load(field.surfels, surfel, NORMAL))
+    return ONE - field.surfels[surfel, FLATNESS] * min(max(single(2) * (ONE - cosine * cosine), ZERO), ONE)
 
 
 @inlined
 def to_target(field: Field, point: Vector) -> tuple[int, float, Vector, float]:
-    """The nearest disc, the distance to it, the direction away from it, and the emptiness at `point`."""
+    """The nearest surfel, the distance to it, the direction away from it, and the free_space at `point`."""
     node = node_of(field, point)
-    disc = field.nearest[node]
-    normal = load(field.discs, disc, NORMAL)
-    offset = sub(point, load(field.discs, disc, POINT))
+    surfel = field.nearest[node]
+    normal = load(field.surfels, surfel, NORMAL)
+    offset = sub(point, load(field.surfels, surfel, POINT))
     height = dot(offset, normal)
     sideways = sub(offset, scaled(normal, height))
-    reach, radius = length(sideways), field.discs[disc, RADIUS]
+    reach, radius = length(sideways), field.surfels[surfel, RADIUS]
     distance, direction = abs(height), normal if height >= 0 else scaled(normal, -ONE)
     if reach > radius * (ONE + TINY):
         offset = add(scaled(normal, height), scaled(sideways, ONE - radius / reach))
         distance = length(offset)
         direction = scaled(offset, ONE / distance)
-    emptiness = single(field.emptiness[node]) / single(FULL)
-    if field.emptiness[node] == SHELL:
-        emptiness = field.discs[disc, FRONT] if height >= 0 else field.discs[disc, BACK]
-    return disc, distance, direction, emptiness
+    free_space = single(field.free_space[node]) / single(FULL)
+    if field.free_space[node] == SHELL:
+        free_space = field.surfels[surfel, FRONT] if height >= 0 else field.surfels[surfel, BACK]
+    return surfel, distance, direction, free_space
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""The pieces for one sheet: as much of it covered as can be, nothing twice, and then the lowest price."""
+"""The pieces for one sheet: as much of it covered as can be, nothing twice, and then the lowest penalty."""
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +19,7 @@ def choose(options: Options, counts: np.ndarray) -> np.ndarray:
         return table
     areas = np.ptp(options.rectangles(table), axis=1).prod(1)
     # A door or a window counts twice, so that it goes in even if it leaves slivers beside it.
-    gain = np.round(WORTH * (areas + table["open"]) / areas.min() - table["price"], 3)
+    gain = np.round(WORTH * (areas + table["open"]) / areas.min() - table["penalty"], 3)
     areas = np.round(areas / areas.min(), 3)
     chosen = _in_rows(table, areas, options.region.solid.shape, counts)
     if len(table) <= (LARGE if uncovered(options, table[chosen]).any() else SMALL):
@@ -39,7 +39,7 @@ def uncovered(options: Options, rows: np.ndarray) -> np.ndarray:
 def _in_rows(table: np.ndarray, areas: np.ndarray, shape: tuple[int, ...], counts: np.ndarray) -> np.ndarray:
     """As a tiler would: openings first, then from the largest piece down, each from one corner on."""
     u, v = table["cells"][:, 0].T
-    order = np.lexsort((u, v, table["turns"], -areas, table["price"].round(3), table["open"] == 0))
+    order = np.lexsort((u, v, table["turns"], -areas, table["penalty"].round(3), table["open"] == 0))
     taken, left, chosen = np.zeros(shape, bool), counts.copy(), []
     for row, module, ((u, v), (u_end, v_end)) in zip(
         order.tolist(), table["module"][order].tolist(), table["cells"][order].tolist(), strict=True

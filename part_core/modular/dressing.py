@@ -5,6 +5,7 @@ import numpy as np
 from part_core.assembly import Placement
 from part_core.errors import InputError
 from part_core.library import Library
+from part_core.library.stock import Stock
 from part_core.modular import cover, joints, options, slabs, verdict
 from part_core.modular.frame import UP, squared
 from part_core.modular.kit import Kit
@@ -15,7 +16,6 @@ from part_core.modular.sheets import Sheet, flatten
 from part_core.progress import Progress, silent
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.stock import Stock
 
 BLOCKOUT = (
     0.5  # share of a target's area that is wall or floor, if it is to pass for a blockout without a grid

@@ -80,7 +80,7 @@ def _lead(moves: np.ndarray, joint: Joint, side: int) -> int:
     return int(moves[joint.sheets[side], 1 - side] - moves[joint.sheets[1 - side], 1 - side])
 
 
-def _price(ends: tuple[int, int], reach: tuple[int, ...]) -> float:
+def _penalty(ends: tuple[int, int], reach: tuple[int, ...]) -> float:
     """`reach`: how far each end is past the other's middle. -1 butts against it, 1 is at its far face."""
     if all(ends):
         short, long = sorted(reach)
@@ -95,18 +95,18 @@ def _moves(joints: list[Joint], count: int) -> np.ndarray:
     distinct = sorted({(joint.sheets, joint.ends) for joint in joints if any(joint.ends)})
     if not distinct:
         return np.zeros((count, 2), int)
-    prices = np.full((count, 2, 2), SHIFT)
+    penalties = np.full((count, 2, 2), SHIFT)
     outcomes: list[float] = []
     entries: list[tuple[int, int, int]] = []  # row, column and value
     totals: list[int] = []  # of each row
     for sheets, ends in distinct:
         reaches = list(product(*(range(-2, 3) if end else [0] for end in ends)))
-        columns = range(prices.size + len(outcomes), prices.size + len(outcomes) + len(reaches))
-        outcomes += [_price(ends, reach) for reach in reaches]
+        columns = range(penalties.size + len(outcomes), penalties.size + len(outcomes) + len(reaches))
+        outcomes += [_penalty(ends, reach) for reach in reaches]
         entries += [(len(totals), column, 1) for column in columns]
         totals.append(1)
         for side in np.flatnonzero(ends):
-            prices[sheets[side], 1 - side] = SLIDE
+            penalties[sheets[side], 1 - side] = SLIDE
             entries += [(len(totals), column, -r[side]) for column, r in zip(columns, reaches, strict=True)]
             for sheet, sign in ((sheets[side], ends[side]), (sheets[1 - side], -ends[side])):
                 entries += [
@@ -114,9 +114,9 @@ def _moves(joints: list[Joint], count: int) -> np.ndarray:
                 ]
             totals.append(0)
     rows, variables, values = np.transpose(entries)
-    matrix = sparse.csr_array((values, (rows, variables)), (len(totals), prices.size + len(outcomes)))
+    matrix = sparse.csr_array((values, (rows, variables)), (len(totals), penalties.size + len(outcomes)))
     result = milp(
-        np.append(prices, outcomes),
+        np.append(penalties, outcomes),
         integrality=1,
         bounds=Bounds(0, 1),
         constraints=LinearConstraint(matrix, totals, totals),
@@ -124,7 +124,7 @@ def _moves(joints: list[Joint], count: int) -> np.ndarray:
     )
     if result.x is None:
         return np.zeros((count, 2), int)
-    return np.rint(result.x[: prices.size].reshape(count, 2, 2) @ [1, -1]).astype(int)
+    return np.rint(result.x[: penalties.size].reshape(count, 2, 2) @ [1, -1]).astype(int)
 
 
 def _trim(boxes: np.ndarray, joint: Joint, reach: list[int], half: float) -> None:

@@ -15,12 +15,12 @@ from part_core.modular.slabs import NOISE
 
 STRETCH = 0.5, 1.55  # factors; a half and a bit more than one and a half can close a run of any length
 # In pieces for each cell of a stretched one, so that stretching never saves any: at all, and by a factor of e
-STRETCH_PRICE, DISTORTION_PRICE = 1.0, 4.0
-PERCH_PRICE = 0.05  # in pieces, for a wall that stands on no floor: of two courses, the one on a floor wins
-UNLIKE_PRICE = 30.0  # in pieces, for an opening that has nothing in common with the blockout's
+STRETCH_PENALTY, DISTORTION_PENALTY = 1.0, 4.0
+PERCH_PENALTY = 0.05  # in pieces, for a wall that stands on no floor: of two courses, the one on a floor wins
+UNLIKE_PENALTY = 30.0  # in pieces, for an opening that has nothing in common with the blockout's
 
 OPTION = np.dtype(
-    [("module", int), ("turns", int), ("cells", int, (2, 2)), ("price", float), ("open", float)]
+    [("module", int), ("turns", int), ("cells", int, (2, 2)), ("penalty", float), ("open", float)]
 )
 """`turns` are quarter turns about the up axis. `cells` are the cuts at its low and high corner.
 `open` is the area of a piece that has a door or a window, less what stretching adds, and 0 for any other."""
@@ -77,12 +77,12 @@ def _listed(sheet: Sheet, kit: Kit, may_stretch: bool, ends: np.ndarray) -> Opti
             for turns in _turns(panel):
                 rows = _laid(found.region, panel.size[::-1] if turns == 1 else panel.size, loose, noise)
                 rows["module"], rows["turns"] = index, turns
-                rows["price"] = 1 + rows["price"] * panel.size.prod() / np.prod(periods)
+                rows["penalty"] = 1 + rows["penalty"] * panel.size.prod() / np.prod(periods)
                 tables.append(_respecting(sheet.openings, rows, found.rectangles(rows), panel, turns))
     table = np.concatenate(tables)
     feet = cuts[1][table["cells"][:, 0, 1]]
-    table["price"] += (
-        PERCH_PRICE * ~(np.abs(feet[:, None] - sheet.levels) <= noise).any(1) * (sheet.axis != UP)
+    table["penalty"] += (
+        PERCH_PENALTY * ~(np.abs(feet[:, None] - sheet.levels) <= noise).any(1) * (sheet.axis != UP)
     )
     return Options(found.region, table)
 
@@ -119,25 +119,25 @@ def _cuts(
 
 
 def _spans(cut: np.ndarray, length: float, loose: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 2) pairs of cuts that a piece joins, and their prices. It stretches only to reach a `loose` cut."""
+    """(N, 2) pairs of cuts that a piece joins, with penalties. It stretches only to reach a `loose` cut."""
     apart = cut - cut[:, None]
     is_exact = np.abs(apart - length) <= noise
     is_near = (
         (apart >= STRETCH[0] * length - noise) & (apart <= STRETCH[1] * length) & (loose | loose[:, None])
     )
     pairs = np.argwhere(is_exact | is_near)
-    price = STRETCH_PRICE + DISTORTION_PRICE * np.abs(np.log(apart[*pairs.T] / length))
-    return pairs, np.where(is_exact[*pairs.T], 0, price)
+    penalty = STRETCH_PENALTY + DISTORTION_PENALTY * np.abs(np.log(apart[*pairs.T] / length))
+    return pairs, np.where(is_exact[*pairs.T], 0, penalty)
 
 
 def _laid(region: Raster, size: np.ndarray, loose: list[np.ndarray], noise: float) -> np.ndarray:
-    """The rectangles of this size that lie wholly in the region, priced for their stretch alone."""
-    (u, u_price), (v, v_price) = (_spans(region.cuts[i], size[i], loose[i], noise) for i in range(2))
+    """The rectangles of this size that lie wholly in the region, penalised for their stretch alone."""
+    (u, u_penalty), (v, v_penalty) = (_spans(region.cuts[i], size[i], loose[i], noise) for i in range(2))
     empty = np.pad((~region.solid).cumsum(0).cumsum(1), ((1, 0), (1, 0)))
     strips = empty[u[:, 1]] - empty[u[:, 0]]
     i, j = np.nonzero(strips[:, v[:, 1]] == strips[:, v[:, 0]])
     rows = np.zeros(len(i), OPTION)
-    rows["cells"], rows["price"] = np.stack([u[i], v[j]], axis=-1), u_price[i] + v_price[j]
+    rows["cells"], rows["penalty"] = np.stack([u[i], v[j]], axis=-1), u_penalty[i] + v_penalty[j]
     return rows
 
 
@@ -153,6 +153,6 @@ def _respecting(
     for row in np.flatnonzero(touched.any(1)):
         posed = rectangles[row].mean(0) + own * np.ptp(rectangles[row], axis=0)
         likeness[row] = openings.likeness(rectangles[row], posed, wanted[touched[row]])
-    rows["price"] += UNLIKE_PRICE * (1 - likeness)
+    rows["penalty"] += UNLIKE_PENALTY * (1 - likeness)
     rows["open"] = np.minimum(np.ptp(rectangles, axis=1).prod(1), panel.size.prod())
     return rows[likeness > 0]

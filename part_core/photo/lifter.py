@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from part_core import cache
 from part_core.errors import InputError
 from part_core.photo.inputs import PYTHON_VARIABLE, Photo, Setup
 from part_core.photo.models import Models
@@ -19,6 +18,7 @@ from part_core.photo.process import SCRIPT, Process
 from part_core.progress import Progress, silent
 from part_core.settings import Settings
 from part_core.shape import Shape
+from part_core.storage import cache
 
 RESOLUTIONS = {"fast": 128, "normal": 256, "thorough": 384}  # cells across; the last is the makers' default
 MODEL_SIZE = 2.0  # the side of the cube about the origin in which the model works

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from part_core import cache
 from part_core.photo.inputs import REMOVER_TERMS, SHAPE_TERMS, WEIGHTS_VARIABLE, Setup
+from part_core.storage import cache
 
 REPOSITORY, SUBFOLDER = "tencent/Hunyuan3D-2", "hunyuan3d-dit-v2-0"
 CONFIG, CHECKPOINT, REMOVER = "config.yaml", "model.fp16.safetensors", "u2net.onnx"

@@ -8,10 +8,10 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
-from part_core.network.architecture import Architecture
-from part_core.network.grids import Grids
-from part_core.network.inputs import Clouds, part_grids, part_sizes
-from part_core.network.model import Network, Output
+from part_core.paper.network.architecture import Architecture
+from part_core.paper.network.grids import Grids
+from part_core.paper.network.inputs import Clouds, part_grids, part_sizes
+from part_core.paper.network.model import Network, Output
 from part_core.training.specimen import Specimen
 from part_core.training.targets import STRAY
 

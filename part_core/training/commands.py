@@ -38,7 +38,7 @@ def train(
 ) -> int:
     """Train the network, or fine-tune it on your own assets."""
     from part_core.kernels import devices
-    from part_core.network.weights import SHIPPED
+    from part_core.paper.network.weights import SHIPPED
     from part_core.training import trainer
     from part_core.training.recipe import RECIPES
     from part_core.training.run import Run

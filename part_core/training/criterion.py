@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from part_core.network.decoder import Draft
-from part_core.network.model import Output
+from part_core.paper.network.decoder import Draft
+from part_core.paper.network.model import Output
 from part_core.training.batch import Answers
 from part_core.training.matcher import match, memberships
 from part_core.training.recipe import Prices

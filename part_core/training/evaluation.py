@@ -9,19 +9,20 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from part_core import pipeline, published
+from part_core import pipeline
 from part_core.geometry import poses
 from part_core.kernels import devices
 from part_core.library import Library
-from part_core.network.frame import Frame
-from part_core.network.inference import Prediction, Predictor
-from part_core.network.inputs import POINTS
-from part_core.part import Part
+from part_core.library.part import Part
+from part_core.library.stock import stocked
+from part_core.paper.network.frame import Frame
+from part_core.paper.network.inference import Prediction, Predictor
+from part_core.paper.network.inputs import POINTS
 from part_core.progress import silent
-from part_core.propose import learned
+from part_core.search import published
+from part_core.search.propose import learned
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.stock import stocked
 from part_core.training import targets
 from part_core.training.metrics import Scores, score, shape_miou
 from part_core.training.specimen import normalised, reframed, soup

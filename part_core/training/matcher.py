@@ -4,7 +4,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from part_core.network.model import Output
+from part_core.paper.network.model import Output
 from part_core.training.batch import Answers
 from part_core.training.recipe import Prices
 

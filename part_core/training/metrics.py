@@ -18,7 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from part_core.geometry import poses
 from part_core.geometry.sampling import sample_triangles
-from part_core.part import Part
+from part_core.library.part import Part
 from part_core.shape import Shape
 from part_core.training.truth import Truth
 

@@ -10,7 +10,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from part_core.errors import InputError
 from part_core.formats.write import make_folder
-from part_core.network.model import Network
+from part_core.paper.network.model import Network
 from part_core.training import validation
 from part_core.training.batch import BatchNetwork
 from part_core.training.criterion import Losses

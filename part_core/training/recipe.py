@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from part_core.errors import InputError
-from part_core.network.architecture import PAPER_384, PAPER_768, SMALL, Architecture
+from part_core.paper.network.architecture import PAPER_384, PAPER_768, SMALL, Architecture
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import torch
 
 from part_core.errors import InputError
 from part_core.formats.write import write_atomically
-from part_core.network import weights
-from part_core.network.model import Network
+from part_core.paper.network import weights
+from part_core.paper.network.model import Network
 from part_core.training.optimiser import Optimisers
 from part_core.training.recipe import Recipe
 

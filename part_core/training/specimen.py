@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from part_core.geometry import poses
-from part_core.part import Part
+from part_core.library.part import Part
 from part_core.shape import Shape
 from part_core.training import targets
 from part_core.training.symmetry import symmetries

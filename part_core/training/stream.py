@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.geometry.boxes import oriented_boxes
-from part_core.network.inputs import POINTS
+from part_core.paper.network.inputs import POINTS
 from part_core.shape import Shape
 from part_core.training.batch import Batch
 from part_core.training.generator import generate, vary

@@ -7,7 +7,7 @@ from part_core.geometry import triangles
 from part_core.geometry.compiled import compiled
 from part_core.geometry.poses import TURNS
 from part_core.geometry.vectors import dot, load, load_pose, single, turn
-from part_core.part import Part
+from part_core.library.part import Part
 
 CHAMFER_LIMIT = 1e-3  # the paper's, in squared radii of the target
 PROBES = 32

@@ -12,7 +12,7 @@ from torch import distributed, nn
 from torch.utils.data import DataLoader
 
 from part_core.errors import InputError
-from part_core.network.inputs import to_device
+from part_core.paper.network.inputs import to_device
 from part_core.training.batch import Batch, BatchNetwork
 from part_core.training.criterion import Losses, losses
 from part_core.training.datasets import open_dataset

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from part_core.network.inputs import POINTS, to_device
+from part_core.paper.network.inputs import POINTS, to_device
 from part_core.training.batch import Batch, BatchNetwork
 from part_core.training.criterion import geodesic, nearest_equivalent
 from part_core.training.matcher import match

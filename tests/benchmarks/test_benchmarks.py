@@ -13,7 +13,7 @@ from benchmarks import cases, levels, scoring
 from benchmarks.__main__ import app
 from part_core import Assembly, Placement, demo
 from part_core.geometry import poses
-from part_core.part import Part
+from part_core.library.part import Part
 
 
 def run(*arguments):

@@ -34,7 +34,7 @@ def build(bpy):
 def main():
     with installed(keep_caches=True) as bpy:
         build(bpy)
-        path = Path(__file__).parent / "data" / f"format-{sys.modules[MODULE].records.FORMAT}.blend"
+        path = Path(__file__).parent / "data" / f"format-{sys.modules[MODULE].scene.records.FORMAT}.blend"
         # The scene alone: a whole file would hold its own path, and the file browser's.
         bpy.data.libraries.write(str(path), {bpy.context.scene}, compress=True)
 

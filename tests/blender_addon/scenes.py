@@ -75,7 +75,7 @@ def assemble(name="Target", **keywords):
 def start(addon, **settings):
     """A job that has begun, as the button leaves it."""
     settings = addon.core.Settings(**{"match": "exact"} | settings)
-    return addon.job.Job(bpy.context, bpy.data.collections["Kit"], settings)
+    return addon.backend.job.SceneJob(bpy.context, bpy.data.collections["Kit"], settings)
 
 
 def wait(job):

@@ -25,9 +25,9 @@ def test_the_zip_holds_the_core_the_weights_and_both_licences_at_the_cores_versi
     with zipfile.ZipFile(addon_zip) as archive:
         names = set(archive.namelist())
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
-    weights = {f"backend/part_core/weights/{path.name}" for path in (ROOT / "weights").glob("*.*")}
+    weights = {f"bundle/part_core/weights/{path.name}" for path in (ROOT / "weights").glob("*.*")}
     assert weights
-    assert weights | {"LICENSE", "backend/part_core/LICENSE", "backend/part_core/worker.py"} <= names
+    assert weights | {"LICENSE", "bundle/part_core/LICENSE", "bundle/part_core/worker.py"} <= names
     assert not any(name.endswith((".pyc", ".nbi", ".nbc")) for name in names)
     assert manifest["version"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 

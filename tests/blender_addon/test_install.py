@@ -44,35 +44,35 @@ def stored(addon, tmp_path, monkeypatch):
     """The preferences, with a folder of wheels chosen and no backend yet."""
     monkeypatch.setenv("PATH", str(Path(os.environ["PART_CORE_PYTHON"]).parent), prepend=os.pathsep)  # for uv
     monkeypatch.delenv("PART_CORE_PYTHON")
-    bundle = addon.installer.home.BUNDLE
+    bundle = addon.backend.installer.home.BUNDLE
     real = bundle.rename(bundle.with_name("real backend"))
     (bundle / "part_core").mkdir(parents=True)
     (bundle / "part_core" / "__init__.py").touch()
     (bundle / "part_core" / "cli.py").write_text(CLI)
     (bundle / "requirements.txt").write_text("tiny\n")
-    stored = addon.preferences.of(bpy.context)
+    stored = addon.backend.preferences.of(bpy.context)
     stored.wheels = tiny(tmp_path / "whéels 1")
     yield stored
-    addon.install_operators.stop()
-    addon.install_operators.latest = None
+    addon.ui.install_operators.stop()
+    addon.ui.install_operators.latest = None
     stored.wheels = stored.python = ""
     stored.torch = "auto"
     bpy.context.preferences.system.use_online_access = False
-    shutil.rmtree(addon.preferences.home().folder, ignore_errors=True)
+    shutil.rmtree(addon.backend.preferences.home().folder, ignore_errors=True)
     shutil.rmtree(bundle)
     real.rename(bundle)
 
 
 @pytest.fixture
 def home(addon, stored):
-    return addon.preferences.home()
+    return addon.backend.preferences.home()
 
 
 @pytest.fixture
 def drawn(addon, stored):
     """Whether the panel is ready, its words, and its buttons."""
 
-    panel = importlib.import_module(f"{addon.__name__}.backend_panel")
+    panel = importlib.import_module(f"{addon.__name__}.ui.backend_panel")
 
     def draw(function="draw_backend"):
         layout = MagicMock()
@@ -98,7 +98,9 @@ def held(addon, tmp_path, monkeypatch):
     """An install that stays in its self-test, and the number of that process."""
     with monkeypatch.context() as patch:
         patch.setenv("HOLD", str(tmp_path / "pid"))
-        installation = addon.install_operators.start(addon.preferences.install_order(bpy.context, "install"))
+        installation = addon.ui.install_operators.start(
+            addon.backend.preferences.install_order(bpy.context, "install")
+        )
     until(lambda: installation.poll().done == pytest.approx(0.8))
     return installation, int((tmp_path / "pid").read_text())
 
@@ -112,7 +114,7 @@ def test_install_backend_gives_the_worker_a_python_and_remove_takes_it_away(addo
     _, words, buttons = drawn("draw_preferences")
     assert "torch 9.9, CPU" in words
     assert buttons[:3] == ["part.repair_backend", "part.remove_backend", "wm.path_open"]
-    python = addon.environment.find_interpreter(addon.preferences.python(bpy.context))
+    python = addon.backend.environment.find_interpreter(addon.backend.preferences.python(bpy.context))
     assert python.is_relative_to(home.environment)
     subprocess.run([python, "-I", "-c", "import tiny"], check=True)
     assert list(home.folder.iterdir()) == [home.environment]
@@ -122,19 +124,19 @@ def test_install_backend_gives_the_worker_a_python_and_remove_takes_it_away(addo
     assert drawn()[2][0] == "part.install_backend"
 
 
-def test_row_20_a_backend_is_ready_only_after_its_self_test(addon, stored, drawn, tmp_path):
+def test_a_backend_is_ready_only_after_its_self_test(addon, stored, drawn, tmp_path):
     stored.wheels = tiny(tmp_path / "bad", fault="the kernels crash")
     with pytest.raises(RuntimeError, match="self-test: the kernels crash"):
         bpy.ops.part.install_backend()
     is_ready, words, buttons = drawn()
     assert (is_ready, buttons[0]) == (False, "part.repair_backend")
     assert "the kernels crash" in words
-    assert addon.preferences.python(bpy.context) == ""
+    assert addon.backend.preferences.python(bpy.context) == ""
 
 
 @posix_only
 @pytest.mark.parametrize("how", ["cancelled", "failed"])
-def test_row_20_an_interrupted_install_offers_repair(addon, home, drawn, tmp_path, monkeypatch, how):
+def test_an_interrupted_install_offers_repair(addon, home, drawn, tmp_path, monkeypatch, how):
     installation, self_test = held(addon, tmp_path, monkeypatch)
     assert drawn() == (False, " Compiling and testing ", ["part.cancel_install"])
     if how == "cancelled":
@@ -154,15 +156,15 @@ def test_row_20_an_interrupted_install_offers_repair(addon, home, drawn, tmp_pat
 
 def test_a_second_blender_cannot_remove_what_the_first_is_installing(addon, home, tmp_path, monkeypatch):
     first, _ = held(addon, tmp_path, monkeypatch)
-    second = type(first)(home, addon.preferences.install_order(bpy.context, "remove"))
+    second = type(first)(home, addon.backend.preferences.install_order(bpy.context, "remove"))
     assert "Another Blender is installing" in second.wait().message
-    assert home.draft.exists()
+    assert home.staging.exists()
     first.cancel()
     first.wait()
 
 
 @posix_only
-def test_row_20_after_a_blender_upgrade_repair_needs_no_download(stored, home, drawn):
+def test_after_a_blender_upgrade_repair_needs_no_download(stored, home, drawn):
     bpy.ops.part.install_backend()
     python = home.environment / "bin" / "python"
     python.unlink()
@@ -176,7 +178,7 @@ def test_row_20_after_a_blender_upgrade_repair_needs_no_download(stored, home, d
     subprocess.run([python, "-I", "-c", "import tiny"], check=True)
 
 
-def test_row_20_offline_nothing_is_tried_and_an_existing_python_is_accepted(addon, stored, home, drawn):
+def test_offline_nothing_is_tried_and_an_existing_python_is_accepted(addon, stored, home, drawn):
     stored.wheels = ""
     assert not bpy.app.online_access
     assert "needs online access" in drawn()[1]
@@ -196,7 +198,7 @@ def test_repair_replaces_damaged_packages_and_those_of_an_older_add_on(addon, ho
     module.unlink()
     bpy.ops.part.repair_backend()
     assert module.exists()
-    addon.installer.home.REQUIREMENTS.write_text("tiny==1.0\n")
+    addon.backend.installer.home.REQUIREMENTS.write_text("tiny==1.0\n")
     assert "needs other packages" in home.fault()
     bpy.ops.part.repair_backend()
     assert home.fault() == ""
@@ -253,7 +255,7 @@ def test_automatic_takes_the_index_torch_if_torchs_own_site_is_blocked(stored, h
     ],
 )
 def test_the_torch_build_suits_the_machine(addon, monkeypatch, system, has_driver, wanted, build):
-    builds = addon.installer.builds
+    builds = addon.backend.installer.builds
     monkeypatch.setattr(builds, "sys", SimpleNamespace(platform=system))
     monkeypatch.setattr(builds, "has_nvidia_driver", lambda: has_driver)
     assert builds.resolve(wanted) == build

@@ -19,7 +19,7 @@ QUARTER = math.pi / 2
 def sent(addon):
     context = bpy.context
     return (
-        addon.scene_read.read(context, context.selected_objects, bpy.data.collections["Kit"]).targets[0].shape
+        addon.scene.read.read(context, context.selected_objects, bpy.data.collections["Kit"]).targets[0].shape
     )
 
 
@@ -38,7 +38,7 @@ def test_a_welded_floor_of_symmetric_tiles_keeps_each_texture_s_turn(kit):
     assert bpy.context.scene.assemble_from_library.summary.approximate == 0
 
 
-def test_row_13_equal_shapes_are_told_apart_by_materials_of_the_mesh_or_the_object(kit):
+def test_equal_shapes_are_told_apart_by_materials_of_the_mesh_or_the_object(kit):
     oak, pine = (dressed(box(name, (1, 2, 3), kit), name) for name in ("Oak", "Pine"))
     painted = link("Painted", oak.data, kit)
     painted.material_slots[0].link = "OBJECT"
@@ -59,7 +59,7 @@ def test_row_13_equal_shapes_are_told_apart_by_materials_of_the_mesh_or_the_obje
     assert names(assemble()) == ["Oak", "Painted", "Pine", "Oak"]
 
 
-def test_row_13_of_parts_that_look_alike_the_least_turned_is_placed(kit):
+def test_of_parts_that_look_alike_the_least_turned_is_placed(kit):
     standing = box("Standing", (1, 2, 3), kit)
     lying = box("Lying", (3, 2, 1), kit)
     level((lying, pose(0)), (standing, pose(9)))

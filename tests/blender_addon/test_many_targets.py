@@ -45,7 +45,7 @@ def test_they_are_one_job_and_their_results_share_one_parent_collection(addon, k
     assert len(bpy.data.objects) == 3 + 2 * 150
 
 
-def test_row_15_the_calls_that_the_add_on_makes_grow_linearly(addon, kit):
+def test_the_calls_that_the_add_on_makes_grow_linearly(addon, kit):
     parts = [rock("Rock", kit), rock("Unknown", seed=1)]
 
     def calls(count):
@@ -81,7 +81,7 @@ def test_a_target_that_fails_in_the_worker_is_a_warning_and_the_job_is_kept(addo
     (warning,) = job.place(bpy.context)
     assert warning.startswith("Solid 1: The worker failed: MemoryError: no room. Its log is ")
     assert bpy.data.collections["Assemblies"].children.keys() == ["Solid 0 Assembly", "Solid 2 Assembly"]
-    addon.job.session.close()
+    addon.backend.job.session.close()
     assert (job.folder / protocol.MANIFEST).exists()
 
 

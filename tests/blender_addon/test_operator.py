@@ -32,7 +32,7 @@ def target(kit):
     return joined(rock("Rock", kit))
 
 
-def test_row_18_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
+def test_each_selected_object_gets_a_collection_of_linked_duplicates(kit):
     parts = [rock("Stein ü", kit, seed=1), rock("岩/2", kit, seed=2)]
     targets = [joined(part, name=f"Wand {part.name}") for part in parts]
     select(*targets)
@@ -50,7 +50,7 @@ def test_row_18_each_selected_object_gets_a_collection_of_linked_duplicates(kit)
     assert set(bpy.context.selected_objects) == set(targets)
 
 
-def test_row_15_a_thousand_duplicates_are_placed(addon, kit):
+def test_a_thousand_duplicates_are_placed(addon, kit):
     poses = [Matrix.Translation((3 * x, 3 * y, 0)) for x in range(40) for y in range(25)]
     joined(rock("Rock", kit), poses=poses)
     job = wait(start(addon))
@@ -60,10 +60,10 @@ def test_row_15_a_thousand_duplicates_are_placed(addon, kit):
 
 def test_keywords_override_the_panel_for_one_call(addon, kit, target):
     def sent():
-        (manifest,) = addon.job.session.worker.folder.glob("job-*/job.json")
+        (manifest,) = addon.backend.job.session.worker.folder.glob("job-*/job.json")
         return protocol.read_job(manifest.parent).settings
 
-    addon.job.session.close()
+    addon.backend.job.session.close()
     panel = bpy.context.scene.assemble_from_library
     panel.library, panel.seed, panel.effort = kit, 5, "fast"
     bpy.ops.part.assemble(seed=8, proposers={"exact"}, tolerance=0.25)
@@ -75,7 +75,7 @@ def test_keywords_override_the_panel_for_one_call(addon, kit, target):
 
 
 def test_the_preferred_weights_are_used_and_must_exist(addon, kit, target, tmp_path, request):
-    preferences = addon.preferences.of(bpy.context)
+    preferences = addon.backend.preferences.of(bpy.context)
     request.addfinalizer(lambda: preferences.property_unset("weights"))
     preferences.weights = str(tmp_path / "mine.safetensors")
     with pytest.raises(RuntimeError, match=r"mine\.safetensors: no such weights file"):
@@ -100,7 +100,7 @@ def test_the_preferred_weights_are_used_and_must_exist(addon, kit, target, tmp_p
         (lambda part, target: target.select_set(False), "Select the objects to rebuild"),
     ],
 )
-def test_row_11_bad_input_is_refused_by_name_and_changes_nothing(kit, target, spoil, message):
+def test_bad_input_is_refused_by_name_and_changes_nothing(kit, target, spoil, message):
     spoil(bpy.data.objects["Rock"], target)
     kit.hide_viewport = "selected" not in message
     before = inventory()
@@ -116,7 +116,7 @@ def test_a_target_that_no_part_fits_gets_only_a_remainder_and_a_warning(addon, k
     assert bpy.data.collections["Target Assembly"].objects.keys() == ["Target Remainder"]
 
 
-def test_row_16_undo_and_renaming_during_a_job_do_no_harm(addon, target):
+def test_undo_and_renaming_during_a_job_do_no_harm(addon, target):
     bpy.ops.ed.undo_push(message="Before")
     rock("Mistake")
     bpy.ops.ed.undo_push(message="Mistake")
@@ -130,14 +130,14 @@ def test_row_16_undo_and_renaming_during_a_job_do_no_harm(addon, target):
     assert_same_surface(bpy.data.collections["Wall Assembly"].objects, triangles([bpy.data.objects["Wall"]]))
 
 
-def test_row_16_opening_another_file_cancels_the_job(addon, target):
-    addon.job.session.job = start(addon)
+def test_opening_another_file_cancels_the_job(addon, target):
+    addon.backend.job.session.job = start(addon)
     bpy.ops.wm.read_homefile(use_empty=True)
-    assert addon.job.session.job is None
+    assert addon.backend.job.session.job is None
     assert not bpy.data.objects
 
 
-def test_row_16_a_part_deleted_during_a_job_is_named_and_nothing_is_placed(addon, target):
+def test_a_part_deleted_during_a_job_is_named_and_nothing_is_placed(addon, target):
     job = start(addon)
     bpy.data.objects.remove(bpy.data.objects["Rock"])
     before = inventory()
@@ -148,42 +148,42 @@ def test_row_16_a_part_deleted_during_a_job_is_named_and_nothing_is_placed(addon
 
 def test_one_worker_serves_job_after_job_and_ends_with_the_session(addon, target):
     start(addon).cancel()
-    process = addon.job.session.worker.process
+    process = addon.backend.job.session.worker.process
     assert len(assemble()) == 2
-    assert addon.job.session.worker.process is process
-    folder = addon.job.session.worker.folder
-    addon.job.session.close()
+    assert addon.backend.job.session.worker.process is process
+    folder = addon.backend.job.session.worker.folder
+    addon.backend.job.session.close()
     assert process.poll() is not None
     assert not folder.exists()
 
 
 def test_a_job_sent_to_a_worker_that_is_just_leaving_goes_to_a_new_one(addon, target):
     assemble()
-    leaving = addon.job.session.worker.process
-    send = addon.job.session.worker._send
+    leaving = addon.backend.job.session.worker.process
+    send = addon.backend.job.session.worker._send
 
     def leave_first(request):
-        del addon.job.session.worker._send
+        del addon.backend.job.session.worker._send
         leaving.stdin.close()
         assert leaving.wait(30) == 0
         leaving.stdin = None
         send(request)
 
-    addon.job.session.worker._send = leave_first
+    addon.backend.job.session.worker._send = leave_first
     assert len(protocol.read_result(wait(start(addon)).folder, 0).placements) == 2
-    assert addon.job.session.worker.process is not leaving
+    assert addon.backend.job.session.worker.process is not leaving
 
 
 def test_a_killed_worker_is_reported_with_its_log_and_the_next_job_works(addon, target):
-    addon.job.session.close()
+    addon.backend.job.session.close()
     job = start(addon)
-    addon.job.session.worker.process.kill()
+    addon.backend.job.session.worker.process.kill()
     with pytest.raises(
-        addon.worker_client.WorkerError, match=r"The worker stopped .* Its log is .*worker\.log"
+        addon.backend.worker_client.WorkerError, match=r"The worker stopped .* Its log is .*worker\.log"
     ):
         wait(job)
     assert len(assemble()) == 2
-    addon.job.session.close()
+    addon.backend.job.session.close()
     assert protocol.read_job(job.folder).targets[0].name == "Target"  # kept for a bug report
 
 
@@ -191,12 +191,12 @@ def test_an_inherited_python_path_does_not_reach_the_worker(addon, target, tmp_p
     (tmp_path / "numpy.py").write_text("raise ImportError('the wrong numpy')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("PYTHONHOME", str(tmp_path))
-    addon.job.session.close()
+    addon.backend.job.session.close()
     assert len(assemble()) == 2
 
 
 def test_the_interpreter_comes_from_the_variable_or_else_the_preference(addon, target, monkeypatch):
-    preferences = addon.preferences.of(bpy.context)
+    preferences = addon.backend.preferences.of(bpy.context)
     python = os.environ["PART_CORE_PYTHON"]
     monkeypatch.delenv("PART_CORE_PYTHON")
     with pytest.raises(RuntimeError, match="No Python for the worker"):

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in is star
 def preferences(addon, kit, tmp_path):
     with pytest.MonkeyPatch.context() as patch:  # the preferences, not the environment, are to name them
         weights = stand_in.install(tmp_path, patch)
-    stored = addon.preferences.of(bpy.context)
+    stored = addon.backend.preferences.of(bpy.context)
     stored.photo_python, stored.photo_weights = str(tmp_path / "photo python"), str(weights)
     mesh_object("Crate", stand_in.BOX_CORNERS * (3, 0.75, 1.5), stand_in.BOX_FACES, kit)
     yield stored
@@ -59,9 +59,9 @@ def test_a_reference_image_is_rebuilt_upright_where_it_stands(tmp_path):
 def test_a_replay_uses_the_lifted_mesh_and_neither_the_jobs_program_nor_its_consent(addon, tmp_path):
     give_weights(tmp_path / "photo weights")
     reference(picture(tmp_path / "a.png"))
-    addon.job.session.close()
+    addon.backend.job.session.close()
     assemble("Photo")
-    (folder,) = addon.job.session.worker.folder.glob("job-*")
+    (folder,) = addon.backend.job.session.worker.folder.glob("job-*")
     protocol.result_path(folder, 0).unlink()
     worker.replay(folder, silent)
     assert [p.part for p in protocol.read_result(folder, 0).placements] == ["Crate"]

@@ -20,11 +20,11 @@ def test_choosing_a_preset_sets_the_settings_and_undoes_the_one_before():
 def test_keywords_override_a_preset_which_overrides_the_panel(addon, kit):
     def sent(**keywords):
         assert bpy.ops.part.assemble(library="Kit", **keywords) == {"FINISHED"}
-        (manifest,) = addon.job.session.worker.folder.glob("job-*/job.json")
+        (manifest,) = addon.backend.job.session.worker.folder.glob("job-*/job.json")
         return protocol.read_job(manifest.parent).settings
 
     joined(rock("Rock", kit))
-    addon.job.session.close()
+    addon.backend.job.session.close()
     panel = bpy.context.scene.assemble_from_library
     panel.preset, panel.seed = "room-scan", 4
     assert sent(preset="exact-copies", mirror=False) == Settings(match="exact", scale="stretch", seed=4)

@@ -94,7 +94,7 @@ def test_a_runner_up_takes_one_place_or_all_of_its_kind_and_outlasts_a_redo(addo
     select(table[0])
     assert not bpy.ops.part.swap.poll()
     bpy.ops.part.find_runners_up()
-    assert list(addon.job.session.offer.options)[:2] == ["Post", "Post Thick"]
+    assert list(addon.backend.job.session.offer.options)[:2] == ["Post", "Post Thick"]
 
     bpy.ops.part.swap(part="Post Thick")
     assert names() == ["Post", "Post", "Post Thick", "Top"]

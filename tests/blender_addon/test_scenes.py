@@ -34,11 +34,11 @@ def assert_rebuilds(target, **keywords):
 def exported(addon):
     """The job that the add-on would send."""
     context = bpy.context
-    return addon.scene_read.read(context, context.selected_objects, bpy.data.collections["Kit"])
+    return addon.scene.read.read(context, context.selected_objects, bpy.data.collections["Kit"])
 
 
 @pytest.mark.parametrize("hidden", ["excluded", "collection disabled", "object disabled", "not in the scene"])
-def test_row_01_a_hidden_kit_keeps_its_modifiers_and_scale_after_reopening(kit, tmp_path, hidden):
+def test_a_hidden_kit_keeps_its_modifiers_and_scale_after_reopening(kit, tmp_path, hidden):
     part = rock("Rock", kit, scale=(2, 1, 0.5))
     part.modifiers.new("Array", "ARRAY").relative_offset_displace = (1.2, 0.3, 0)
     joined(part)
@@ -63,14 +63,14 @@ def test_row_01_a_hidden_kit_keeps_its_modifiers_and_scale_after_reopening(kit, 
 
 
 @pytest.mark.parametrize("scale", [(0.01, 0.01, 0.01), (-1, 2, 1)])
-def test_row_02_a_part_is_matched_at_its_visible_size_and_stays_untouched(kit, scale):
+def test_a_part_is_matched_at_its_visible_size_and_stays_untouched(kit, scale):
     part = rock("Rock", kit, scale=scale, location=(3, 4, 5), rotation_euler=(1, 2, 3))
     before = triangles([part])
     assert {obj.data for obj in assert_rebuilds(joined(part))} == {part.data}
     assert np.array_equal(triangles([part]), before)
 
 
-def test_row_03_a_stretched_target_gets_plain_unparented_parts(kit):
+def test_a_stretched_target_gets_plain_unparented_parts(kit):
     target = joined(rock("Rock", kit))
     stretch = Matrix.LocRotScale((1, 2, 3), POSES[0].to_quaternion(), (3, -1, 0.5))
     target.data.transform(stretch.inverted())
@@ -80,12 +80,12 @@ def test_row_03_a_stretched_target_gets_plain_unparented_parts(kit):
         assert obj.scale[:] == pytest.approx((1, 1, 1), abs=1e-4)
 
 
-def test_row_03_a_sheared_part_keeps_its_shear(kit):
+def test_a_sheared_part_keeps_its_shear(kit):
     part = rock("Rock", kit, parent=link("Stretch", None, scale=(3, 1, 1)), rotation_euler=(0, 0.4, 0.7))
     assert_rebuilds(joined(part))
 
 
-def test_row_04_shape_keys_count(kit):
+def test_shape_keys_count(kit):
     part = rock("Rock", kit)
     part.shape_key_add(name="Basis")
     key = part.shape_key_add(name="Spike")
@@ -94,7 +94,7 @@ def test_row_04_shape_keys_count(kit):
     assert {obj.data for obj in assert_rebuilds(joined(part))} == {part.data}
 
 
-def test_row_04_a_modifier_that_refers_to_another_object_is_baked_into_one_shared_mesh(kit):
+def test_a_modifier_that_refers_to_another_object_is_baked_into_one_shared_mesh(kit):
     part = rock("Rock", kit)
     part.data.materials.append(bpy.data.materials.new("Stone"))
     part.modifiers.new("Mirror", "MIRROR").mirror_object = link("Plane", None, location=(-0.5, 0, 0))
@@ -106,7 +106,7 @@ def test_row_04_a_modifier_that_refers_to_another_object_is_baked_into_one_share
     assert (len(first.modifiers), len(part.modifiers)) == (0, 1)
 
 
-def test_row_04_baking_keeps_the_instances_that_geometry_nodes_make(kit):
+def test_baking_keeps_the_instances_that_geometry_nodes_make(kit):
     part = mesh_object("Scatter", [(0, 0, 0), (0, 3, 1)], [], kit)
     tree, (scatter,) = node_modifier(part, "GeometryNodeInstanceOnPoints")
     info = tree.nodes.new("GeometryNodeObjectInfo")
@@ -117,7 +117,7 @@ def test_row_04_baking_keeps_the_instances_that_geometry_nodes_make(kit):
     assert bpy.data.node_groups.keys() == ["Nodes"]
 
 
-def test_row_05_collection_instances_work_as_part_and_as_target(kit):
+def test_collection_instances_work_as_part_and_as_target(kit):
     pile = bpy.data.collections.new("Pile")
     rock("A", pile, seed=1)
     rock("B", pile, seed=2, location=(0, 2, 0))
@@ -127,7 +127,7 @@ def test_row_05_collection_instances_work_as_part_and_as_target(kit):
     assert copy.instance_collection == pile
 
 
-def test_row_05_instances_of_geometry_nodes_count_once_each(addon, kit):
+def test_instances_of_geometry_nodes_count_once_each(addon, kit):
     pebble = rock("Pebble", kit)
     target = select(mesh_object("Target", [(0, 0, 0), (0, 3, 1), (4, 0, 0)], []))
     tree, (scatter,) = node_modifier(target, "GeometryNodeInstanceOnPoints")
@@ -138,7 +138,7 @@ def test_row_05_instances_of_geometry_nodes_count_once_each(addon, kit):
 
 
 @pytest.mark.parametrize("factor", [100, 1 / 1000, 25.4])
-def test_row_08_a_difference_in_units_is_named_and_one_button_fits_it(addon, kit, factor):
+def test_a_difference_in_units_is_named_and_one_button_fits_it(addon, kit, factor):
     part = rock("Rock", kit)
     target = joined(part)
     target.data.transform(Matrix.Scale(factor, 4))
@@ -147,12 +147,12 @@ def test_row_08_a_difference_in_units_is_named_and_one_button_fits_it(addon, kit
     with pytest.raises(RuntimeError, match=f"it seems {max(factor, 1 / factor):,g} times too"):
         bpy.ops.part.assemble()
     assert inventory() == before
-    assert addon.job.session.units == pytest.approx(factor, rel=1e-3)
+    assert addon.backend.job.session.units == pytest.approx(factor, rel=1e-3)
 
     assert bpy.ops.part.fit_units() == {"FINISHED"}
     result = list(bpy.data.collections["Target Assembly"].objects)
     assert_same_surface(result, triangles([target]), tolerance=1e-3 * factor)
-    assert (panel.summary.units, addon.job.session.units) == (pytest.approx(factor, rel=1e-3), 0)
+    assert (panel.summary.units, addon.backend.job.session.units) == (pytest.approx(factor, rel=1e-3), 0)
     assert part.scale[:] == (1, 1, 1)
 
     result[0]["part_locked"] = True
@@ -160,7 +160,7 @@ def test_row_08_a_difference_in_units_is_named_and_one_button_fits_it(addon, kit
     assert_same_surface(result[0].users_collection[0].objects, triangles([target]), tolerance=1e-3 * factor)
 
 
-def test_row_05_a_bevelled_curve_counts_once(addon, kit):
+def test_a_bevelled_curve_counts_once(addon, kit):
     curve = bpy.data.curves.new("Pipe", "CURVE")
     curve.dimensions, curve.bevel_depth, curve.bevel_resolution = "3D", 0.2, 1
     points = curve.splines.new("POLY").points
@@ -171,7 +171,7 @@ def test_row_05_a_bevelled_curve_counts_once(addon, kit):
     assert {obj.data for obj in assert_rebuilds(target)} == {curve}
 
 
-def test_row_06_a_root_and_its_children_are_one_part_and_helpers_only_come_along(kit):
+def test_a_root_and_its_children_are_one_part_and_helpers_only_come_along(kit):
     root = link("Crate", None, kit, location=(0, 5, 0), scale=(1, 2, 1))
     body = rock("Body", kit, seed=1, parent=root, rotation_euler=(0.2, 0.3, 0.4))
     lid = rock("Lid", kit, seed=2, parent=body, location=(0, 0, 1.5))
@@ -210,13 +210,13 @@ def link_kit_from(path, kit):
     return loaded.objects[0]
 
 
-def test_row_07_a_linked_part_is_told_from_a_local_one_of_the_same_name(kit, tmp_path):
+def test_a_linked_part_is_told_from_a_local_one_of_the_same_name(kit, tmp_path):
     linked = link_kit_from(tmp_path / "rocks.blend", kit)
     assert rock("Rock", kit, seed=2).name == linked.name
     assert {obj.data for obj in assert_rebuilds(joined(linked))} == {linked.data}
 
 
-def test_row_07_a_missing_linked_file_is_named(kit, tmp_path):
+def test_a_missing_linked_file_is_named(kit, tmp_path):
     joined(link_kit_from(tmp_path / "rocks.blend", kit))
     (tmp_path / "rocks.blend").unlink()
     reopen(tmp_path / "scene.blend")
@@ -224,7 +224,7 @@ def test_row_07_a_missing_linked_file_is_named(kit, tmp_path):
         assemble()
 
 
-def test_row_09_a_scene_far_from_the_origin_loses_no_detail(addon, kit):
+def test_a_scene_far_from_the_origin_loses_no_detail(addon, kit):
     part = rock("Rock", kit, scale=(0.01, 0.01, 0.01))
     target = joined(part, poses=POSES[:1])
     near = exported(addon)
@@ -235,7 +235,7 @@ def test_row_09_a_scene_far_from_the_origin_loses_no_detail(addon, kit):
     assert_same_surface(assemble(), triangles([target]), tolerance=2e-3)  # float32 steps by 2 mm out there
 
 
-def test_row_10_edits_count_while_still_in_edit_mode(kit):
+def test_edits_count_while_still_in_edit_mode(kit):
     target = joined(rock("Rock", kit))
     expected = triangles([target]) + np.array([0, 0, 4])
     bpy.ops.object.mode_set(mode="EDIT")
@@ -245,7 +245,7 @@ def test_row_10_edits_count_while_still_in_edit_mode(kit):
     assert_same_surface(assemble(), expected)
 
 
-def test_row_11_the_target_and_earlier_results_are_left_out_of_the_library(addon, kit):
+def test_the_target_and_earlier_results_are_left_out_of_the_library(addon, kit):
     target = joined(rock("Rock", kit))
     kit.objects.link(target)
     assert len(assert_rebuilds(target)) == 2
@@ -258,7 +258,7 @@ def test_row_11_the_target_and_earlier_results_are_left_out_of_the_library(addon
 
 
 @pytest.mark.parametrize("form", ["vertices", "point cloud object", "points from nodes"])
-def test_row_12_a_scan_without_faces_is_a_target(kit, form):
+def test_a_scan_without_faces_is_a_target(kit, form):
     if form == "point cloud object" and bpy.app.version < (4, 5):
         pytest.skip("this Blender cannot convert a mesh to a point cloud")
     part = rock("Rock", kit)
@@ -277,7 +277,7 @@ def test_row_12_a_scan_without_faces_is_a_target(kit, form):
     assert_same_surface(assemble(match="auto"), surface, tolerance=0.03)
 
 
-def test_row_14_a_copy_keeps_materials_and_pivot_but_nothing_that_would_move_or_hide_it(kit):
+def test_a_copy_keeps_materials_and_pivot_but_nothing_that_would_move_or_hide_it(kit):
     part = rock("Rock", kit, parent=link("Shelf", None, location=(0, 0, 7)), delta_scale=(2, 2, 2))
     part.data.materials.append(None)
     part.material_slots[0].link = "OBJECT"

@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 
 addon = sys.modules["bl_ext.user_default.assemble_from_library"]
-installs, home, go = addon.install_operators, addon.preferences.home(), Path("go").absolute()
+installs, home, go = addon.ui.install_operators, addon.backend.preferences.home(), Path("go").absolute()
 SELF_TEST = f"""
 import os, time
 def main():
@@ -41,12 +41,12 @@ def show_panels():
 
 
 def steps():
-    bundle = addon.installer.home.BUNDLE
+    bundle = addon.backend.installer.home.BUNDLE
     (bundle / "requirements.txt").write_text("tiny\n")
     (bundle / "part_core" / "__init__.py").write_text("")
     (bundle / "part_core" / "cli.py").write_text(SELF_TEST, encoding="utf-8")
     yield from show_panels()
-    addon.preferences.of(bpy.context).wheels = str(Path("wheels").absolute())
+    addon.backend.preferences.of(bpy.context).wheels = str(Path("wheels").absolute())
 
     bpy.ops.part.install_backend("INVOKE_DEFAULT")
     yield from until(lambda: installs.latest.news.done > 0.7)

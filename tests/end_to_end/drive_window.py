@@ -19,7 +19,7 @@ ASSEMBLE, CANCEL, ADD_DEMO, SETTINGS, ADVANCED = 163, 193, 193, 227, 451
 COLOUR_BY_PART, COLOUR_OFF, SHOW_TARGET = (381, 157), (381, 102), (406, 116)
 REFINE, FIND_RUNNERS_UP, SWAP_ALL, REDO = 437, 489, (486, 226), 637
 RESULT, PARTS_LIST, FIT_UNITS = 201, 227, 199
-session = sys.modules["bl_ext.user_default.assemble_from_library"].job.session
+session = sys.modules["bl_ext.user_default.assemble_from_library"].backend.job.session
 
 
 def window():

@@ -9,10 +9,12 @@ from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from benchmarks import rooms
-from part_core import Assembly, InputError, Placement, Settings, Shape, assemble, demo, shells, structure
+from part_core import Assembly, InputError, Placement, Settings, Shape, assemble, demo
 from part_core.demo import blockout
 from part_core.geometry import poses
 from part_core.library import Library
+from part_core.result import structure
+from part_core.target import shells
 
 QUICK = {"effort": "fast", "match": "closest"}
 

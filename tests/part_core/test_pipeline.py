@@ -5,11 +5,12 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from part_core import InputError, Settings, Shape, assemble, demo, kernels, search
+from part_core import InputError, Settings, Shape, assemble, demo, kernels
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.kernels.batched import BatchedKernels
-from part_core.network import weights
+from part_core.paper.network import weights
+from part_core.search import loop
 from part_core.shape import rotation_between
 from part_core.training.targets import sample
 
@@ -79,7 +80,7 @@ def test_more_effort_takes_more_rounds(chair, library):
 
 def test_the_order_in_which_proposers_finish_does_not_matter(chair, library, monkeypatch):
     expected = assemble(chair, library).to_json()
-    monkeypatch.setattr(search, "side_by_side", lambda steps: [step() for step in [*steps][::-1]][::-1])
+    monkeypatch.setattr(loop, "side_by_side", lambda steps: [step() for step in [*steps][::-1]][::-1])
     assert assemble(chair, library).to_json() == expected
 
 

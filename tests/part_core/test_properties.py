@@ -49,7 +49,7 @@ DEGENERATE = {
     "line": Shape("line", np.outer(np.arange(200) / 200, [1, 1, 0])),
     "repeated points": Shape("points", np.tile(np.eye(3)[:2], (300, 1))),
 }
-LEEWAYS = [
+CONSTRAINTS = [
     {},
     {"scale": "stretch", "mirror": True, "fit_units": True},
     {"rotation": "quarter", "scale": "uniform"},
@@ -57,11 +57,11 @@ LEEWAYS = [
 
 
 @pytest.mark.parametrize("name", DEGENERATE)
-@pytest.mark.parametrize("leeway", LEEWAYS, ids=["rigid", "free", "upright"])
-def test_degenerate_targets_and_parts_give_a_sound_result_or_a_refusal(name, leeway):
+@pytest.mark.parametrize("constraints", CONSTRAINTS, ids=["rigid", "free", "upright"])
+def test_degenerate_targets_and_parts_give_a_sound_result_or_a_refusal(name, constraints):
     others = [shape for key, shape in DEGENERATE.items() if key != name]
     with contextlib.suppress(UnitsError):
-        result = assemble(DEGENERATE[name], others, Settings(effort="fast", **leeway))
+        result = assemble(DEGENERATE[name], others, Settings(effort="fast", **constraints))
         assert 0 <= result.coverage <= 1
         for placement in result.placements:
             assert np.isfinite(placement.matrix).all()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from part_core import InputError, Settings, assemble, demo
-from part_core.published import retrieve
-from part_core.stock import Stock
+from part_core.library.stock import Stock
+from part_core.paper.retrieval import retrieve
 
 TRUE = Counter(placement.part for placement in demo.layout())
 COMMONEST = TRUE.most_common(1)[0][0]

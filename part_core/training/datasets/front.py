@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from part_core import cache
 from part_core.errors import InputError
 from part_core.formats.read import read_shape
 from part_core.geometry import poses
 from part_core.shape import Shape
+from part_core.storage import cache
 from part_core.training.datasets.dataset import Dataset, Split, in_hashed_split
 from part_core.training.datasets.files import reading, require_folder
 from part_core.training.datasets.merge import merged

@@ -8,15 +8,15 @@ from part_core.shape import Shape
 from part_core.training.truth import Truth
 
 from . import chairs, freeform, household, lamps, storage, tables, upholstery
+from .components import Components
 from .copies import collect
 from .donors import swap
-from .pieces import Pieces
 from .splitting import MOST_INSTANCES, components, split, touching
 from .style import Style
 
 FLAT_PACK = 0.45  # the share of assemblies that is split into pre-assembled groups
 WITH_DONORS = 0.35  # the share of assemblies in which donors are offered
-FAMILIES: dict[Callable[[Style], Pieces], float] = {
+FAMILIES: dict[Callable[[Style], Components], float] = {
     chairs.joined_chair: 13,
     chairs.mounted_chair: 8,
     chairs.shell_chair: 3,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from . import supports
+from .components import Components, X, Y, Z, move, pair, row, spread, tag, turn
 from .curves import bow, ellipse, rectangle, rounded, steps
-from .pieces import Pieces, X, Y, Z, move, pair, row, spread, tag, turn
 from .seating import arms, between_posts, carried_back, leaning, seat
 from .solids import bar, post, sheet, slab, sweep
 from .style import Style
@@ -27,7 +27,7 @@ def _dimensions(s: Style, bench: float = 0.1) -> tuple[float, float, float]:
     return x, s(0.18, 0.27), s(0.58, 0.78) if s.chance(0.13) else s(0.3, 0.48)
 
 
-def joined_chair(s: Style) -> Pieces:
+def joined_chair(s: Style) -> Components:
     """The rear legs run on as the posts of the back."""
     x, y, z = _dimensions(s)
     gauge, height, slope = (
@@ -61,7 +61,7 @@ def joined_chair(s: Style) -> Pieces:
     return _widened(pieces, x - gauge, y - gauge, s(0.03, 0.14)) if x < 0.3 and s.chance(0.35) else pieces
 
 
-def _widened(pieces: Pieces, x: float, y: float, slope: float) -> Pieces:
+def _widened(pieces: Components, x: float, y: float, slope: float) -> Components:
     """The sides, beyond +-x, part from each other in front of `y`: the seat becomes a trapezium."""
     widened = []
     for piece in pieces:
@@ -71,7 +71,7 @@ def _widened(pieces: Pieces, x: float, y: float, slope: float) -> Pieces:
     return widened
 
 
-def mounted_chair(s: Style) -> Pieces:
+def mounted_chair(s: Style) -> Components:
     """A seat on any base, which carries the back and the arms."""
     x, y, z = _dimensions(s, 0.04)
     gauge, inset = s.size(0.022, 0.05), s(0.75, 1)
@@ -80,7 +80,7 @@ def mounted_chair(s: Style) -> Pieces:
     return pieces + (arms(s, x - gauge / 3, y - gauge, z, y, gauge) if s.chance(0.3) else [])
 
 
-def shell_chair(s: Style) -> Pieces:
+def shell_chair(s: Style) -> Components:
     """Seat and back are one moulded sheet."""
     x, y, z = _dimensions(s, 0.02)
     height, t = s(0.15, 0.6), s.size(0.006, 0.05)
@@ -101,7 +101,7 @@ def shell_chair(s: Style) -> Pieces:
     return pieces
 
 
-def tube_chair(s: Style) -> Pieces:
+def tube_chair(s: Style) -> Components:
     """Bent side frames run from the floor to the top of the back, or into the arms."""
     x, y, z = _dimensions(s, 0.04)
     section, height = s.tube(s(0.018, 0.032)), s(0.3, 0.6)
@@ -127,7 +127,7 @@ def tube_chair(s: Style) -> Pieces:
     return pieces + tag(back, "back") + seat(s, x + r * s(-0.5, 1), y * s(0.9, 1), z - s.maybe(0.3, 0, r))
 
 
-def folding_chair(s: Style) -> Pieces:
+def folding_chair(s: Style) -> Components:
     x, y, z = _dimensions(s, 0)
     t, height = s(0.016, 0.028), z + s(0.3, 0.5)
     section, slope = s.stock(t, t * s(1, 2)), s(1.9, 2.6) * y / height
@@ -144,7 +144,7 @@ def folding_chair(s: Style) -> Pieces:
     return frames + move(seat(s, x - t / 2, y * 0.9, z), y=-0.2 * y)
 
 
-def lounger(s: Style) -> Pieces:
+def lounger(s: Style) -> Components:
     x, y, z, length = s(0.26, 0.4), s(0.3, 0.65), s(0.18, 0.36), s(0.5, 0.8)
     base = support(
         s, {supports.four_legs: 3, supports.bent_frames: 2, supports.crossed: 1}, x, y, z, s(0.03, 0.06)
@@ -159,7 +159,7 @@ def lounger(s: Style) -> Pieces:
     )
 
 
-def stool(s: Style) -> Pieces:
+def stool(s: Style) -> Components:
     """A stool or a bench."""
     z, gauge = s(0.25, 0.8), s.size(0.022, 0.06)
     y = s(0.14, 0.24)

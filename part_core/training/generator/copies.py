@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from part_core.shape import Shape
 from part_core.training.truth import Truth
 
-from .pieces import Pieces
+from .components import Components
 
 TOLERANCE = 1e-3  # share of a part's RMS radius; covers poses that were stored in single precision
 _SIGNED = np.array(
@@ -20,7 +20,7 @@ _PROBES = np.array([(0.81, 0.33, 0.49), (-0.27, 0.88, 0.39), (0.45, -0.56, 0.7)]
 _IDENTITY = np.eye(3)
 
 
-def collect(name: str, instances: Pieces) -> Truth:
+def collect(name: str, instances: Components) -> Truth:
     """A part is its first instance, moved to the origin."""
     parts: list[Shape] = []
     radii: list[float] = []

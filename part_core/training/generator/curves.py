@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from .pieces import Point
+from .components import Point
 
 _QUADRANTS = np.array([(1.0, 1), (-1, 1), (-1, -1), (1, -1)])
 

@@ -1,12 +1,12 @@
 """Small assemblies that many families share: infills, frames, handles and feet."""
 
+from .components import Components, X, Y, Z, between, facing_front, move, pair, row, sideways, spread, tag
 from .curves import bow, rectangle, rounded
-from .pieces import Pieces, X, Y, Z, between, facing_front, move, pair, row, sideways, spread, tag
 from .solids import STRAIGHT, ball, bar, box, disc, lathe, post, sweep
 from .style import Style
 
 
-def rail(s: Style, half: float, bottom: float, top: float, thickness: float, curve: float = 0) -> Pieces:
+def rail(s: Style, half: float, bottom: float, top: float, thickness: float, curve: float = 0) -> Components:
     """A board along X whose middle bows back by `curve`."""
     if not curve:
         return s.board((-half, half), (-thickness / 2, thickness / 2), (bottom, top))
@@ -14,7 +14,9 @@ def rail(s: Style, half: float, bottom: float, top: float, thickness: float, cur
     return sweep(bow((-half, 0, z), (0, 2 * curve, z), (half, 0, z)), rectangle(top - bottom, thickness), Z)
 
 
-def infill(s: Style, half: float, bottom: float, top: float, thickness: float, curve: float = 0) -> Pieces:
+def infill(
+    s: Style, half: float, bottom: float, top: float, thickness: float, curve: float = 0
+) -> Components:
     """What fills the opening between two posts and two rails, in the plane y = 0."""
     kind = s.weighted({"slats": 4, "rungs": 3, "panel": 2.5, "cross": 1, "splat": 1})
     height, thin = top - bottom, thickness * s(0.4, 1)
@@ -42,7 +44,7 @@ def infill(s: Style, half: float, bottom: float, top: float, thickness: float, c
     return tag(pieces, "infill")
 
 
-def frame(s: Style, half: float, bottom: float, top: float, width: float, thickness: float) -> Pieces:
+def frame(s: Style, half: float, bottom: float, top: float, width: float, thickness: float) -> Components:
     """Four members round an opening in the plane y = 0: mitred as one, or butted either way."""
     y = (-thickness / 2, thickness / 2)
     if s.chance(0.3):
@@ -55,7 +57,7 @@ def frame(s: Style, half: float, bottom: float, top: float, width: float, thickn
     return tag(stiles + rails, "ring")
 
 
-def handle(s: Style, length: float) -> Pieces:
+def handle(s: Style, length: float) -> Components:
     """A knob or a pull along X that stands out from the plane y = 0 towards the front."""
     half, reach, gauge = length / 2, s(0.018, 0.045), s(0.006, 0.016)
     kind = s.weighted({"knob": 3, "bow": 3, "bar": 1.5, "block": 1.5})
@@ -73,7 +75,7 @@ def handle(s: Style, length: float) -> Pieces:
     return s.board((-half, half), (-0.6 * reach, 0), (-gauge, gauge))
 
 
-def castor(s: Style, height: float) -> Pieces:
+def castor(s: Style, height: float) -> Components:
     """A wheel on a stem, standing on z = 0."""
     r = height * s(0.33, 0.45)
     if s.chance(0.25):
@@ -82,13 +84,13 @@ def castor(s: Style, height: float) -> Pieces:
     return tag(wheel + box((-r / 3, r / 3), (-0.65 * r, 0.65 * r), (0.8 * r, height)), "unit")
 
 
-def foot(s: Style, width: float, height: float) -> Pieces:
+def foot(s: Style, width: float, height: float) -> Components:
     if s.chance(0.15):
         return lathe(s.vase(width / 2, 0, height), s.sides)
     return post((0, 0, 0), (0, 0, height), s.stock(width, width), s.leg_profile())
 
 
-def deck(s: Style, width: float, depth: float, bottom: float, top: float) -> Pieces:
+def deck(s: Style, width: float, depth: float, bottom: float, top: float) -> Components:
     """Level planks that run along X or Y."""
     crosswise = s.chance(0.4)
     length, span = (depth, width) if crosswise else (width, depth)

@@ -4,9 +4,24 @@ from math import pi
 
 import numpy as np
 
+from .components import (
+    Component,
+    Components,
+    X,
+    Y,
+    Z,
+    around,
+    bounds,
+    corners,
+    fuse,
+    move,
+    pair,
+    row,
+    transform,
+    turn,
+)
 from .curves import arc, rounded, steps
 from .fittings import deck, frame
-from .pieces import Piece, Pieces, X, Y, Z, around, bounds, corners, fuse, move, pair, row, transform, turn
 from .solids import ball, lathe, post, sheet, slab, sweep
 from .style import Style
 
@@ -25,7 +40,7 @@ ANYTHING = BOARDS_AND_BARS | {
 }
 
 
-def _solid(s: Style, kind: str, a: float) -> Pieces:
+def _solid(s: Style, kind: str, a: float) -> Components:
     """One part about `a` long."""
     b, c = a * s.size(0.2, 1), a * s.size(0.02, 0.14)
     match kind:
@@ -74,7 +89,7 @@ def _solid(s: Style, kind: str, a: float) -> Pieces:
     return ball(b / 2, 0, s(0.6, 1.6))
 
 
-def _oriented(s: Style, pieces: Pieces, tilt: float) -> Pieces:
+def _oriented(s: Style, pieces: Components, tilt: float) -> Components:
     """Turned by right angles, with the chance `tilt` by one more angle, and centred."""
     pieces = transform(turn(pieces, Z, s.count(0, 3) * pi / 2), np.roll(np.eye(3), s.count(0, 2), 0))
     if s.chance(tilt):
@@ -82,7 +97,7 @@ def _oriented(s: Style, pieces: Pieces, tilt: float) -> Pieces:
     return move(pieces, *-bounds(pieces).mean(0))
 
 
-def _flush(s: Style, pieces: Pieces, host: Piece) -> Pieces:
+def _flush(s: Style, pieces: Components, host: Component) -> Components:
     """Against one side of the host's box: centred, level with an edge, or anywhere along the other axes."""
     (low, high), half = bounds([host]), bounds(pieces)[1]
     centre = [s.pick((a + b) / 2, a + h, b - h, s(a, b)) for a, b, h in zip(low, high, half, strict=True)]
@@ -91,7 +106,7 @@ def _flush(s: Style, pieces: Pieces, host: Piece) -> Pieces:
     return move(pieces, *centre)
 
 
-def _stuck(s: Style, pieces: Pieces, host: Piece) -> Pieces:
+def _stuck(s: Style, pieces: Components, host: Component) -> Components:
     """With its rearmost point on the host's surface, or a little under it."""
     triangles = host.vertices[host.faces[s.rng.integers(len(host.faces), size=4)]]
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
@@ -104,7 +119,7 @@ def _stuck(s: Style, pieces: Pieces, host: Piece) -> Pieces:
     return move(pieces, *(s.rng.dirichlet((2, 2, 2)) @ triangles[k] - anchor * (1 - 0.3 * s.sink)))
 
 
-def freeform(s: Style) -> Pieces:
+def freeform(s: Style) -> Components:
     """Each new part is repeated with the symmetry of the first, so that all of its copies have a host."""
     joinery, tilt = s.chance(0.35), s.maybe(0.5, 0.1, 0.6)
     kinds, wanted = BOARDS_AND_BARS if joinery else ANYTHING, s.count(3, 16)

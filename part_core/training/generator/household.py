@@ -4,10 +4,8 @@ from math import pi
 
 import numpy as np
 
-from .curves import bow, circle, ellipse, rounded
-from .fittings import foot, frame, handle, infill, rail
-from .pieces import (
-    Pieces,
+from .components import (
+    Components,
     X,
     Y,
     Z,
@@ -22,13 +20,15 @@ from .pieces import (
     tag,
     turn,
 )
+from .curves import bow, circle, ellipse, rounded
+from .fittings import foot, frame, handle, infill, rail
 from .solids import ball, bar, box, disc, lathe, post, slab, stack, sweep
 from .storage import leaf
 from .style import Style
 from .supports import pedestal
 
 
-def opening(s: Style) -> Pieces:
+def opening(s: Style) -> Components:
     """A door, a window or a picture in its frame."""
     count, width, depth = s.pick(1, 1, 2, 2, 3), s(0.03, 0.1), s(0.03, 0.15)
     half, height, t = s(0.2, 0.45), s(0.6, 2.1), min(s(0.02, 0.05), depth)
@@ -48,14 +48,14 @@ def opening(s: Style) -> Pieces:
     return pieces
 
 
-def railing(s: Style) -> Pieces:
+def railing(s: Style) -> Components:
     x, height, gauge, low = s(0.3, 1), s(0.5, 1.2), s(0.025, 0.09), s(0.04, 0.2)
     pieces = pair(post((x, 0, 0), (x, 0, height + s.maybe(0.6, 0.02, 0.1)), s.stock(gauge, gauge)))
     rails = row(rail(s, x - gauge / 3, -gauge * s(0.5, 1.2), 0, 0.6 * gauge), Z, (low, height))
     return pieces + tag(rails, "infill") + infill(s, x - gauge / 3, low, height - gauge / 2, 0.6 * gauge)
 
 
-def ladder(s: Style) -> Pieces:
+def ladder(s: Style) -> Components:
     """A leaning ladder, a pair of steps or a clothes horse."""
     x, height, gauge = s(0.18, 0.4), s.size(0.5, 2), s.size(0.015, 0.05)
     reach, section = height * s(0.12, 0.35), s.stock(gauge, gauge * s(1, 2))
@@ -71,7 +71,7 @@ def ladder(s: Style) -> Pieces:
     return tag(front, "unit:front") + tag(rear, "unit:rear") + top
 
 
-def vessel(s: Style) -> Pieces:
+def vessel(s: Style) -> Components:
     """A pot, a bottle, a cup or a basket."""
     r = s(0.04, 0.15)
     height, section = r * s.size(0.6, 5), s.pick(circle(16), circle(20), s.outline(2, s(1.3, 2)))
@@ -115,7 +115,7 @@ def vessel(s: Style) -> Pieces:
     return pieces
 
 
-def appliance(s: Style) -> Pieces:
+def appliance(s: Style) -> Components:
     """A casing with a fascia, knobs and feet."""
     x, y, height = s.size(0.1, 0.4), s.size(0.02, 0.35), s.size(0.15, 0.9)
     pieces = box((-x, x), (-y, y), (0, height), s.maybe(0.8, 0.003, 0.04))
@@ -140,7 +140,7 @@ def appliance(s: Style) -> Pieces:
     return pieces
 
 
-def stand(s: Style) -> Pieces:
+def stand(s: Style) -> Components:
     """A coat stand, a rail of hooks or a clothes rail."""
     reach, gauge = s(0.06, 0.2), s(0.025, 0.05)
     hook = sweep(

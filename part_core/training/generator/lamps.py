@@ -4,13 +4,13 @@ from math import atan2, pi
 
 import numpy as np
 
+from .components import Components, X, Y, Z, around, facing_front, move, row, spread, tag, turn
 from .curves import arc, bow, circle, rectangle, rounded, steps
-from .pieces import Pieces, X, Y, Z, around, facing_front, move, row, spread, tag, turn
 from .solids import ball, bar, disc, lathe, post, slab, stack, sweep
 from .style import Style
 
 
-def _shade(s: Style, radius: float, height: float, closed: bool) -> Pieces:
+def _shade(s: Style, radius: float, height: float, closed: bool) -> Components:
     """A thin wall from its mouth at z = 0 up to `height`; `closed` narrows it to the socket there."""
     t = steps(6)
     if closed:
@@ -32,14 +32,14 @@ def _shade(s: Style, radius: float, height: float, closed: bool) -> Pieces:
     return stack(section, np.concatenate([profile, inner]), loop=True)
 
 
-def _bulb(s: Style, r: float) -> Pieces:
+def _bulb(s: Style, r: float) -> Components:
     """A socket on z = 0 with a bulb above it, about 4 r in all."""
     socket = disc(r * s(0.45, 0.7), 0, 1.3 * r, s.sides)
     pear = lathe(np.array([(0.4, 1.2), (0.5, 1.8), (0.95, 2.5), (1, 3), (0.7, 3.6), (0.1, 3.9)]) * r)
     return tag(socket + s.pick(pear, pear, ball(r, 2.1 * r), ball(0.6 * r, 2.4 * r, 2.2), []), "unit")
 
 
-def _upright_head(s: Style, radius: float) -> Pieces:
+def _upright_head(s: Style, radius: float) -> Components:
     """A light that stands on z = 0."""
     r = min(s(0.02, 0.035), 0.35 * radius)
     if s.chance(0.15):
@@ -55,7 +55,7 @@ def _upright_head(s: Style, radius: float) -> Pieces:
     return _bulb(s, r) + tag(shade, "top")
 
 
-def _hanging_head(s: Style, radius: float) -> Pieces:
+def _hanging_head(s: Style, radius: float) -> Components:
     """A light that hangs from z = 0."""
     height, r = radius * s(0.6, 2), min(s(0.02, 0.035), 0.3 * radius)
     pieces = move(_shade(s, radius, height, s.chance(0.85)), z=-height)
@@ -64,7 +64,7 @@ def _hanging_head(s: Style, radius: float) -> Pieces:
     return tag(pieces, "top") + turn(_bulb(s, r), X, pi)
 
 
-def _plate(s: Style, radius: float, height: float) -> Pieces:
+def _plate(s: Style, radius: float, height: float) -> Components:
     if s.chance(0.4):
         return lathe(
             [
@@ -78,7 +78,7 @@ def _plate(s: Style, radius: float, height: float) -> Pieces:
     return slab(s.outline(2 * radius, 2 * radius, 0.65), 0, height, s.bevel)
 
 
-def _stem(s: Style, radius: float, bottom: float, top: float) -> Pieces:
+def _stem(s: Style, radius: float, bottom: float, top: float) -> Components:
     """A rod, turned or in lengths with collars between them."""
     if s.chance(0.25):
         return post((0, 0, bottom), (0, 0, top), s.rod(s(3, 6) * radius), s.turned())
@@ -89,7 +89,7 @@ def _stem(s: Style, radius: float, bottom: float, top: float) -> Pieces:
     return tag(row(length, Z, levels[:-1]) + row(collar, Z, levels[1:-1]), "unit")
 
 
-def _cord(s: Style, start: float) -> Pieces:
+def _cord(s: Style, start: float) -> Components:
     """Now and then, a lead that trails over the floor to a plug."""
     if s.chance(0.88):
         return []
@@ -100,7 +100,7 @@ def _cord(s: Style, start: float) -> Pieces:
     )
 
 
-def standing_lamp(s: Style) -> Pieces:
+def standing_lamp(s: Style) -> Components:
     tall = s.chance(0.4)
     height, radius = (s(1, 1.6), s(0.12, 0.28)) if tall else (s(0.14, 0.45), s(0.08, 0.2))
     base, low, r = radius * s(0.45, 0.95), s(0.012, 0.06), s(0.006, 0.017)
@@ -121,11 +121,11 @@ def standing_lamp(s: Style) -> Pieces:
     return pieces + move(_upright_head(s, radius), z=height) + _cord(s, base)
 
 
-def _aimed(head: Pieces, at: np.ndarray, angle: float) -> Pieces:
+def _aimed(head: Components, at: np.ndarray, angle: float) -> Components:
     return move(turn(head, X, -angle), *at)
 
 
-def arm_lamp(s: Style) -> Pieces:
+def arm_lamp(s: Style) -> Components:
     """A jointed arm, a gooseneck or an arc."""
     height, base, low, r = s.size(0.3, 1.8), s(0.07, 0.13), s(0.015, 0.05), s(0.005, 0.012)
     base, reach = base * (1 + height / 2), height * s(0.25, 0.8)
@@ -158,7 +158,7 @@ def arm_lamp(s: Style) -> Pieces:
     return pieces + _cord(s, base)
 
 
-def pendant(s: Style) -> Pieces:
+def pendant(s: Style) -> Components:
     drop, count = s.size(0.08, 0.9), s.pick(1, 1, 1, 2, 3)
     radius = s(0.1, 0.3) / count**0.7
     head = _hanging_head(s, radius) if s.chance(0.8) else turn(_upright_head(s, radius), X, pi)
@@ -171,7 +171,7 @@ def pendant(s: Style) -> Pieces:
     )
 
 
-def _branch(s: Style, reach: float) -> Pieces:
+def _branch(s: Style, reach: float) -> Components:
     """An arm from the origin along +X, with its light."""
     up, rise = s.chance(0.65), reach * s(-0.2, 0.5)
     dip = min(rise, 0) - reach * s(0.1, 0.5) if up else max(rise, 0) + reach * s(0.1, 0.5)
@@ -187,7 +187,7 @@ def _branch(s: Style, reach: float) -> Pieces:
     return tag(arm, "brace") + tag(move(head, reach, 0, rise), "arm")
 
 
-def chandelier(s: Style) -> Pieces:
+def chandelier(s: Style) -> Components:
     reach, drop = s(0.18, 0.45), s(0.15, 0.7)
     hub = lathe(s.vase(s(0.03, 0.08), -s(0.03, 0.1), s(0.03, 0.13)), s.sides)
     pieces = (
@@ -207,7 +207,7 @@ def chandelier(s: Style) -> Pieces:
     return pieces + around(_branch(s, reach), count)
 
 
-def wall_lamp(s: Style) -> Pieces:
+def wall_lamp(s: Style) -> Components:
     count, radius = s.pick(1, 1, 2, 3), s(0.04, 0.08)
     half = (count - 1) * s(0.09, 0.14)
     plate = slab(s.outline(2 * (half + radius), 2 * radius * s(1, 1.8), 0.4), -0.005, s(0.01, 0.03), s.bevel)
@@ -216,7 +216,7 @@ def wall_lamp(s: Style) -> Pieces:
     )
 
 
-def ceiling_lamp(s: Style) -> Pieces:
+def ceiling_lamp(s: Style) -> Components:
     """A bowl, or spotlights, under a plate."""
     radius, t = s(0.1, 0.25), s(0.015, 0.05)
     plate = slab(s.outline(2 * radius, 2 * radius, 0.7), 0, t, s.bevel)

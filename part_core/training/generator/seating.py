@@ -4,14 +4,14 @@ from math import pi
 
 import numpy as np
 
+from .components import Components, X, Y, Z, facing_front, move, pair, row, spread, tag, transform
 from .curves import arc, rectangle, rounded, steps
 from .fittings import deck, infill, rail
-from .pieces import Pieces, X, Y, Z, facing_front, move, pair, row, spread, tag, transform
 from .solids import bar, cushion, post, sheet, slab, sweep
 from .style import Style
 
 
-def seat(s: Style, x: float, y: float, z: float, corner: float = np.inf) -> Pieces:
+def seat(s: Style, x: float, y: float, z: float, corner: float = np.inf) -> Components:
     kind, t = s.weighted({"board": 5, "pad": 2, "both": 1.5, "planks": 1, "dished": 1.2}), s.size(0.01, 0.045)
     if kind == "pad":
         xs, ys, zs = (-1.04 * x, 1.04 * x), (-1.04 * y, 1.04 * y), (z - 0.01, z + s(0.035, 0.12))
@@ -29,7 +29,7 @@ def seat(s: Style, x: float, y: float, z: float, corner: float = np.inf) -> Piec
     return tag(pieces, "top")
 
 
-def backrest(s: Style, x: float, bottom: float, top: float) -> Pieces:
+def backrest(s: Style, x: float, bottom: float, top: float) -> Components:
     """A board, a bent panel or a pad, centred on the plane y = 0."""
     t = s.size(0.01, 0.035)
     if s.chance(0.35):
@@ -41,7 +41,7 @@ def backrest(s: Style, x: float, bottom: float, top: float) -> Pieces:
     return tag(move(facing_front(flat), z=bottom + half), "infill")
 
 
-def between_posts(s: Style, x: float, height: float, gauge: float) -> Pieces:
+def between_posts(s: Style, x: float, height: float, gauge: float) -> Components:
     """What spans two posts at +-x, from z = 0 to `height`."""
     if s.chance(0.25):
         return move(
@@ -66,7 +66,7 @@ def between_posts(s: Style, x: float, height: float, gauge: float) -> Pieces:
     return tag(pieces, "infill") + infill(s, half, low - sunk, top - crest + sunk, t, curve)
 
 
-def arms(s: Style, x: float, y: float, z: float, back: float, gauge: float) -> Pieces:
+def arms(s: Style, x: float, y: float, z: float, back: float, gauge: float) -> Components:
     """Armrests over the seat's sides at height `z`, reaching `back` along Y."""
     top, front = z + s(0.15, 0.26), -y * s.pick(1, s(0.4, 1))
     kind = s.weighted({"rest": 3, "bent": 2, "loop": 1, "tee": 1})
@@ -88,12 +88,12 @@ def arms(s: Style, x: float, y: float, z: float, back: float, gauge: float) -> P
     return tag(pair(arm), "arm", "side")
 
 
-def leaning(pieces: Pieces, y: float, z: float, slope: float) -> Pieces:
+def leaning(pieces: Components, y: float, z: float, slope: float) -> Components:
     """Shear an upright back, so that its joints stay level, and stand it at (y, z)."""
     return move(transform(pieces, np.array([[1, 0, 0], [0, 1, slope], [0, 0, 1]])), 0, y, z)
 
 
-def _spindle_back(s: Style, x: float, y: float, height: float) -> Pieces:
+def _spindle_back(s: Style, x: float, y: float, height: float) -> Components:
     """Spindles on an arc, under a bent rail."""
     reach, flare, count = s(0.6, 1.7), s(1, 1.25), s.count(3, 8)
     feet = arc(1.75 * x, 1.75 * y, pi / 2 - reach, pi / 2 + reach, count)
@@ -103,7 +103,7 @@ def _spindle_back(s: Style, x: float, y: float, height: float) -> Pieces:
     return tag(spindles, "infill") + sweep(path, s.stock(s(0.025, 0.09), s(0.02, 0.035)), Z)
 
 
-def carried_back(s: Style, x: float, y: float, z: float, gauge: float) -> Pieces:
+def carried_back(s: Style, x: float, y: float, z: float, gauge: float) -> Components:
     """A back that is carried by the seat."""
     height, slope = s(0.22, 0.62), s(0.02, 0.3)
     kind = s.weighted({"posts": 3, "hoop": 2, "spine": 2.5, "spindles": 1.5, "slab": 1.5, "tub": 1})

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from .components import Component, Components, Point
 from .curves import circle, rectangle, squircle, steps
-from .pieces import Piece, Pieces, Point
 
 Profile = Sequence[tuple[float, float]] | np.ndarray  # (scale of the section, position along the axis)
 STRAIGHT = ((1.0, 0.0), (1.0, 1.0))
@@ -40,12 +40,14 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-30)
 
 
-def loft(rings: np.ndarray, caps: bool = True, loop: bool = False, wrap: bool = True) -> Pieces:
+def loft(rings: np.ndarray, caps: bool = True, loop: bool = False, wrap: bool = True) -> Components:
     """Skin `rings`, (N, M, 3). `loop` joins the last ring to the first; `wrap` closes each ring."""
-    return [Piece(rings.reshape(-1, 3), _faces(len(rings), rings.shape[1], caps and not loop, loop, wrap))]
+    return [
+        Component(rings.reshape(-1, 3), _faces(len(rings), rings.shape[1], caps and not loop, loop, wrap))
+    ]
 
 
-def stack(section: np.ndarray, profile: Profile, caps: bool = True, loop: bool = False) -> Pieces:
+def stack(section: np.ndarray, profile: Profile, caps: bool = True, loop: bool = False) -> Components:
     """A level `section` at each (scale, height) of `profile`."""
     levels = np.asarray(profile, float)
     rings = np.empty((len(levels), len(section), 3))
@@ -54,16 +56,16 @@ def stack(section: np.ndarray, profile: Profile, caps: bool = True, loop: bool =
     return loft(rings, caps, loop)
 
 
-def lathe(profile: Profile, sides: int = 12, caps: bool = True) -> Pieces:
+def lathe(profile: Profile, sides: int = 12, caps: bool = True) -> Components:
     """A (radius, height) profile turned about Z."""
     return stack(circle(sides), profile, caps)
 
 
-def disc(radius: float, bottom: float, top: float, sides: int = 12) -> Pieces:
+def disc(radius: float, bottom: float, top: float, sides: int = 12) -> Components:
     return lathe([(radius, bottom), (radius, top)], sides)
 
 
-def slab(section: np.ndarray, bottom: float, top: float, bevel: float = 0) -> Pieces:
+def slab(section: np.ndarray, bottom: float, top: float, bevel: float = 0) -> Components:
     if not bevel:
         return stack(section, [(1, bottom), (1, top)])
     half = np.abs(section).max(0)
@@ -75,7 +77,7 @@ def slab(section: np.ndarray, bottom: float, top: float, bevel: float = 0) -> Pi
     return loft(rings)
 
 
-def box(x: Point, y: Point, z: Point, bevel: float = 0) -> Pieces:
+def box(x: Point, y: Point, z: Point, bevel: float = 0) -> Components:
     """A box between two values on each axis."""
     (x0, x1), (y0, y1), (z0, z1) = sorted(x), sorted(y), sorted(z)
     if not bevel:
@@ -83,30 +85,30 @@ def box(x: Point, y: Point, z: Point, bevel: float = 0) -> Pieces:
         return loft(np.array([[(a, b, c) for a, b in ring] for c in (z0, z1)], float))
     bevel = min(bevel, 0.3 * min(x1 - x0, y1 - y0, z1 - z0))
     vertices, faces, _ = slab(rectangle(x1 - x0, y1 - y0, bevel), z0, z1, bevel)[0]
-    return [Piece(vertices + np.array([x0 + x1, y0 + y1, 0]) / 2, faces)]
+    return [Component(vertices + np.array([x0 + x1, y0 + y1, 0]) / 2, faces)]
 
 
-def cushion(x: Point, y: Point, z: Point, plan: float, edge: float) -> Pieces:
+def cushion(x: Point, y: Point, z: Point, plan: float, edge: float) -> Components:
     """A superellipsoid; `plan` and `edge` are its roundness from above and from the side, 0 to 1."""
     angles = (steps(7) - 0.5) * 0.94 * np.pi
     rise = np.sign(angles) * np.abs(np.sin(angles)) ** edge
     profile = np.stack([np.cos(angles) ** edge, rise / rise[-1] * abs(z[1] - z[0]) / 2], 1)
     vertices, faces, _ = stack(squircle(abs(x[1] - x[0]), abs(y[1] - y[0]), plan), profile)[0]
-    return [Piece(vertices + np.array([x[0] + x[1], y[0] + y[1], z[0] + z[1]]) / 2, faces)]
+    return [Component(vertices + np.array([x[0] + x[1], y[0] + y[1], z[0] + z[1]]) / 2, faces)]
 
 
-def ball(radius: float, height: float, stretch: float = 1) -> Pieces:
+def ball(radius: float, height: float, stretch: float = 1) -> Components:
     """A sphere on the Z axis, centred at `height`."""
     angles = (steps(7) - 0.5) * 0.94 * np.pi
     return lathe(np.stack([radius * np.cos(angles), height + stretch * radius * np.sin(angles)], 1))
 
 
-def post(foot: Point, head: Point, section: np.ndarray, profile: Profile = STRAIGHT) -> Pieces:
+def post(foot: Point, head: Point, section: np.ndarray, profile: Profile = STRAIGHT) -> Components:
     """A leaning member whose ends are cut level."""
     return _member(np.array([foot, head], float), section @ _AXES[:2], profile)
 
 
-def bar(start: Point, end: Point, section: np.ndarray, profile: Profile = STRAIGHT) -> Pieces:
+def bar(start: Point, end: Point, section: np.ndarray, profile: Profile = STRAIGHT) -> Components:
     """A member whose ends are cut square. The section's first axis is level."""
     ends = np.array([start, end], float)
     along = _unit(ends[1] - ends[0])
@@ -114,14 +116,14 @@ def bar(start: Point, end: Point, section: np.ndarray, profile: Profile = STRAIG
     return _member(ends, section @ np.array([across, _cross(along, across)]), profile)
 
 
-def _member(ends: np.ndarray, ring: np.ndarray, profile: Profile) -> Pieces:
+def _member(ends: np.ndarray, ring: np.ndarray, profile: Profile) -> Components:
     levels = np.asarray(profile, float)
     return loft((ends[0] + levels[:, 1:] * (ends[1] - ends[0]))[:, None] + ring * levels[:, :1, None])
 
 
 def sweep(
     path: Sequence[Point] | np.ndarray, section: np.ndarray, axis: int, loop: bool = False, taper: float = 1
-) -> Pieces:
+) -> Components:
     """A mitred tube. The section's first axis starts nearest to `axis`, and does not twist from there."""
     points = np.asarray(path, float)
     edges = _unit(np.diff(np.concatenate([points, points[:1]]) if loop else points, axis=0))
@@ -141,7 +143,7 @@ def sweep(
     return loft(points[:, None] + offsets * (1 + (taper - 1) * steps(len(points)))[:, None, None], loop=loop)
 
 
-def sheet(grid: np.ndarray, thickness: float = 0) -> Pieces:
+def sheet(grid: np.ndarray, thickness: float = 0) -> Components:
     """A curved panel through `grid`, (N, M, 3); open and single-sided if it has no thickness."""
     if not thickness:
         return loft(grid, caps=False, wrap=False)

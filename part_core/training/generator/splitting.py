@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .components import Components, fuse
 from .dice import Dice
-from .pieces import Pieces, fuse
 
 MOST_INSTANCES = 24
 USUAL_INSTANCES = 16
@@ -24,7 +24,7 @@ ASSEMBLED = {
 }
 
 
-def touching(pieces: Pieces) -> np.ndarray:
+def touching(pieces: Components) -> np.ndarray:
     """Whose axis-aligned boxes meet, (K, K)."""
     vertices = np.concatenate([piece.vertices for piece in pieces])
     starts = np.cumsum([0] + [len(piece.vertices) for piece in pieces[:-1]])
@@ -43,15 +43,15 @@ def components(linked: np.ndarray) -> np.ndarray:
         labels = lowest[lowest]
 
 
-def join(pieces: Pieces, labels: np.ndarray) -> Pieces:
+def join(pieces: Components, labels: np.ndarray) -> Components:
     """Fuse the pieces that share a label."""
-    members: dict[int, Pieces] = {}
+    members: dict[int, Components] = {}
     for piece, label in zip(pieces, labels.tolist(), strict=True):
         members.setdefault(label, []).append(piece)
     return [fuse(group)[0] for group in members.values()]
 
 
-def split(pieces: Pieces, dice: Dice, flat_pack: bool) -> Pieces:
+def split(pieces: Components, dice: Dice, flat_pack: bool) -> Components:
     """One piece for each instance. More groups are pre-assembled while there are too many instances."""
     present = sorted({_kind(group) for piece in pieces for group in piece.groups})
     odds = {kind: dice(0, 1) / ASSEMBLED[kind][flat_pack] for kind in present}
@@ -69,7 +69,7 @@ def _kind(group: str) -> str:
     return group.partition(":")[0]
 
 
-def _grouped(pieces: Pieces, kinds: list[str], contacts: np.ndarray) -> np.ndarray:
+def _grouped(pieces: Components, kinds: list[str], contacts: np.ndarray) -> np.ndarray:
     """Each piece joins its group of the earliest kind; a group falls apart where it does not touch."""
     chosen = [
         next((group for kind in kinds for group in piece.groups if _kind(group) == kind), str(k))

@@ -4,10 +4,8 @@ from itertools import pairwise
 from math import pi
 
 from . import supports
-from .curves import rectangle
-from .fittings import castor, deck, foot, frame, handle, infill
-from .pieces import (
-    Pieces,
+from .components import (
+    Components,
     X,
     Y,
     Z,
@@ -23,16 +21,18 @@ from .pieces import (
     tag,
     turn,
 )
+from .curves import rectangle
+from .fittings import castor, deck, foot, frame, handle, infill
 from .solids import bar, box, post, slab
 from .style import Style
 
 
-def _unit(pieces: Pieces, name: str) -> Pieces:
+def _unit(pieces: Components, name: str) -> Components:
     """Make the pieces one group, apart from the neighbours that they touch."""
     return [piece._replace(groups=(f"unit:{name}",)) for piece in pieces]
 
 
-def leaf(s: Style, half: float, height: float, t: float) -> Pieces:
+def leaf(s: Style, half: float, height: float, t: float) -> Components:
     """A door or a drawer's front between y = -t and 0: plain, or a panel in a frame."""
     width = min(s(0.035, 0.09), 0.5 * half, 0.25 * height)
     if s.chance(0.72):
@@ -42,7 +42,7 @@ def leaf(s: Style, half: float, height: float, t: float) -> Pieces:
     return fuse(pieces) if s.chance(0.6) else pieces
 
 
-def drawers(s: Style, half: float, y: float, bottom: float, top: float, t: float) -> Pieces:
+def drawers(s: Style, half: float, y: float, bottom: float, top: float, t: float) -> Components:
     """A stack of drawers whose fronts stand before -y."""
     count = max(1, min(5, round((top - bottom) / s(0.13, 0.35))))
     pitch, gap = (top - bottom) / count, s.maybe(0.7, 0.001, 0.006)
@@ -65,7 +65,7 @@ def drawers(s: Style, half: float, y: float, bottom: float, top: float, t: float
     return [p for k in range(count) for p in _unit(move(drawer, z=bottom + k * pitch), f"{bottom}/{k}")]
 
 
-def doors(s: Style, half: float, y: float, bottom: float, top: float, t: float) -> Pieces:
+def doors(s: Style, half: float, y: float, bottom: float, top: float, t: float) -> Components:
     double, height = half > s(0.18, 0.35), top - bottom
     own = half / (1 + double)
     door = leaf(s, own - s.maybe(0.7, 0.001, 0.004), height, t)
@@ -76,7 +76,7 @@ def doors(s: Style, half: float, y: float, bottom: float, top: float, t: float) 
     return _unit(door, f"{bottom}/right") + _unit(mirror(door, X), f"{bottom}/left") * double
 
 
-def _shell(s: Style, x: float, y: float, height: float, t: float, floor: float) -> Pieces:
+def _shell(s: Style, x: float, y: float, height: float, t: float, floor: float) -> Components:
     """Sides, top, bottom and back. At each joint either the side or the level board runs through."""
     top_through, bottom_through = s.chance(0.5), not floor and s.chance(0.4)
     over, cap = s.maybe(0.5, 0.005, 0.035) * top_through, t * s.pick(1, 1, s(1, 2))
@@ -102,7 +102,7 @@ def _shell(s: Style, x: float, y: float, height: float, t: float, floor: float) 
     return tag(pieces, "body") + (top if s.chance(0.3) else tag(top, "body"))
 
 
-def _bay(s: Style, half: float, y: float, z: tuple[float, float], t: float, closed: float) -> Pieces:
+def _bay(s: Style, half: float, y: float, z: tuple[float, float], t: float, closed: float) -> Components:
     """Shelves, doors and drawers for one opening; `closed` is the chance of fronts."""
     bottom, top = z
     count = min(5, int((top - bottom) / s(0.22, 0.5)))
@@ -122,7 +122,7 @@ def _bay(s: Style, half: float, y: float, z: tuple[float, float], t: float, clos
     return lower + _bay(s, half, y, (middle + t / 2, top), t, 0.4)
 
 
-def carcass(s: Style, x: float, y: float, height: float, closed: float, plinth: float = 0) -> Pieces:
+def carcass(s: Style, x: float, y: float, height: float, closed: float, plinth: float = 0) -> Components:
     """A case on z = 0 with one to four bays; `plinth` is the chance that its bottom is raised."""
     t, floor = min(s.size(0.012, 0.045), 0.15 * height), min(s.maybe(plinth, 0.03, 0.1), 0.2 * height)
     pieces, z = _shell(s, x, y, height, t, floor), (floor + t, height - t)
@@ -135,7 +135,7 @@ def carcass(s: Style, x: float, y: float, height: float, closed: float, plinth: 
     if count == 2 and not alike:
         edges[1] = x * s(-0.4, 0.4)
     pieces += tag(row(s.board((-thin / 2, thin / 2), (-y, y - t / 2), z), X, edges[1:-1]), "infill", "body")
-    bay: Pieces = []
+    bay: Components = []
     for k, (left, right) in enumerate(pairwise(edges)):
         bay = bay if alike and k else _bay(s, (right - left - thin) / 2, y, z, thin, closed)
         named = [p._replace(groups=tuple(f"{g}/{k}" if ":" in g else g for g in p.groups)) for p in bay]
@@ -143,7 +143,7 @@ def carcass(s: Style, x: float, y: float, height: float, closed: float, plinth: 
     return pieces
 
 
-def _grid(s: Style, edges: list[float], y: float, z: tuple[float, float], t: float) -> Pieces:
+def _grid(s: Style, edges: list[float], y: float, z: tuple[float, float], t: float) -> Components:
     """Pigeonholes whose shelves run through, with short dividers between them."""
     count = max(1, min(3, int((z[1] - z[0]) / s(0.3, 0.5))))
     levels = spread(z[0] - t / 2, z[1] + t / 2, count + 2)
@@ -152,7 +152,7 @@ def _grid(s: Style, edges: list[float], y: float, z: tuple[float, float], t: flo
     return tag(row(shelf, Z, levels[1:-1]) + row(row(divider, X, edges[1:-1]), Z, levels[:-1]), "infill")
 
 
-def cabinet(s: Style) -> Pieces:
+def cabinet(s: Style) -> Components:
     x, y, height = s.size(0.17, 0.95), s(0.12, 0.32), s.size(0.32, 2.2)
     raised = s.chance(0.4)
     pieces = carcass(s, x, y, height, s.pick(0, 0.6, 1), 0 if raised else 0.55)
@@ -171,7 +171,7 @@ def cabinet(s: Style) -> Pieces:
     return move(pieces, z=lift) + corners(move(leg, x - inset, y - inset))
 
 
-def rack(s: Style) -> Pieces:
+def rack(s: Style) -> Components:
     """Shelves between posts, ladders or boards; also a trolley."""
     x, y, height, gauge = s.size(0.18, 0.7), s(0.12, 0.28), s.size(0.5, 2), s.size(0.018, 0.05)
     count, t = s.count(2, 3 + int(1.6 * height)), s.size(0.01, 0.04)

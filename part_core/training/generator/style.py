@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .components import Components, Point
 from .curves import ellipse, rectangle, squircle, steps
 from .dice import Dice
-from .pieces import Pieces, Point
 from .solids import STRAIGHT, Profile, box, cushion
 
 
@@ -17,10 +17,10 @@ class Style(Dice):
         self.sink = self.maybe(0.15 if flat_pack else 0.5, 0.2, 1)  # how far a rail runs into a post
         self._softness = self(0.12, 0.6), self(0.2, 0.8)
 
-    def board(self, x: Point, y: Point, z: Point) -> Pieces:
+    def board(self, x: Point, y: Point, z: Point) -> Components:
         return box(x, y, z, self.bevel)
 
-    def pad(self, x: Point, y: Point, z: Point) -> Pieces:
+    def pad(self, x: Point, y: Point, z: Point) -> Components:
         return cushion(x, y, z, *self._softness)
 
     def rod(self, diameter: float) -> np.ndarray:

@@ -9,10 +9,8 @@ from math import pi
 
 import numpy as np
 
-from .curves import arc, bow, ellipse, rectangle, rounded, steps
-from .fittings import castor, deck, infill
-from .pieces import (
-    Pieces,
+from .components import (
+    Components,
     X,
     Y,
     Z,
@@ -29,13 +27,15 @@ from .pieces import (
     transform,
     turn,
 )
+from .curves import arc, bow, ellipse, rectangle, rounded, steps
+from .fittings import castor, deck, infill
 from .solids import bar, disc, lathe, loft, post, slab, stack, sweep
 from .style import Style
 
-Support = Callable[[Style, float, float, float, float], Pieces]
+Support = Callable[[Style, float, float, float, float], Components]
 
 
-def aprons(s: Style, x: float, y: float, top: float, gauge: float, drop: float) -> Pieces:
+def aprons(s: Style, x: float, y: float, top: float, gauge: float, drop: float) -> Components:
     """Rails between four posts of `gauge` that are centred on (x, y); flush, centred or inset."""
     t = gauge * s.pick(1, s(0.3, 0.8), s(0.3, 0.8))
     out = 0 if s.round else (gauge - t) / 2 * s.pick(1, 1, 0, s(0, 1))
@@ -45,7 +45,7 @@ def aprons(s: Style, x: float, y: float, top: float, gauge: float, drop: float) 
     return tag(sides, "side", "ring") + tag(end, "end", "back", "ring") + tag(mirror(end, Y), "end", "ring")
 
 
-def stretchers(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Pieces:
+def stretchers(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Components:
     """Low rails or a shelf between four legs, of which one runs from `foot` to `head`."""
     kind = s.weighted({"box": 3, "sides": 2, "h": 3, "cross": 0.8, "shelf": 1.5, "ends": 0.7})
     x, y, z = foot + (head - foot) * s(0.12, 0.6)
@@ -71,7 +71,7 @@ def stretchers(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Pi
     return sides * (kind == "box") + tag(end, "back") + mirror(end, Y)
 
 
-def _leg(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Pieces:
+def _leg(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Components:
     """The leg at +X, +Y: a post, a flat board, an angle of two boards, or a cabriole."""
     kind = s.weighted({"post": 12, "board": 1.2, "angle": 0.7, "cabriole": 0.8})
     if kind == "cabriole":
@@ -89,7 +89,7 @@ def _leg(s: Style, foot: np.ndarray, head: np.ndarray, gauge: float) -> Pieces:
     return fuse(post(foot, head, section) + post(foot, head, section[::-1, ::-1] - (0, thin)))
 
 
-def four_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def four_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     head = np.array([x - gauge / 2, y - gauge / 2, height])
     splay = s.maybe(0.25, 0.03, 0.22) * height
     foot = np.array([head[X] + splay, head[Y] + splay * s.pick(1, 1, 0), 0])
@@ -103,7 +103,7 @@ def four_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Piec
     return pieces
 
 
-def radial_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def radial_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """Three or four legs about the centre: straight, bent or hairpins."""
     count, top = s.pick(3, 3, 4, 4, 4), min(x, y) * s(0.45, 0.9)
     out, kind = top + height * s(0.02, 0.28), s.weighted({"straight": 3, "bent": 2, "hairpin": 0.7})
@@ -128,7 +128,7 @@ def radial_legs(s: Style, x: float, y: float, height: float, gauge: float) -> Pi
     return pieces
 
 
-def bent_frames(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def bent_frames(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """Two loops, sleds or arches of tube, with rails between them."""
     if s.chance(0.25):
         return sideways(bent_frames(s, y, x, height, gauge))
@@ -150,7 +150,7 @@ def bent_frames(s: Style, x: float, y: float, height: float, gauge: float) -> Pi
     return pieces
 
 
-def cantilever(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def cantilever(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     section = s.tube(gauge * s(0.5, 0.8))
     r, bend = section[:, 1].max(), s(0.04, 0.12)
     half = [(x - r, y, height - r), (x - r, -y, height - r), (x - r, -y, r), (x - r, y, r)]
@@ -160,7 +160,7 @@ def cantilever(s: Style, x: float, y: float, height: float, gauge: float) -> Pie
     return pair(sweep(rounded(half, bend), section, X)) + row(link, Z, (0, height - 2 * r))
 
 
-def star(s: Style, reach: float, hub: float, gauge: float, count: int, wheels: bool) -> Pieces:
+def star(s: Style, reach: float, hub: float, gauge: float, count: int, wheels: bool) -> Components:
     """Arms from a column at the height `hub` down to the floor."""
     lift = min(s(0.04, 0.075), 0.7 * hub) * wheels
     section, end = s.pick(s.rod(gauge), rectangle(gauge * s(0.6, 1.2), gauge)), (reach, 0, lift + gauge / 4)
@@ -170,7 +170,7 @@ def star(s: Style, reach: float, hub: float, gauge: float, count: int, wheels: b
     return arms + (around(move(castor(s, lift + gauge / 5), 0.96 * reach), count, start) if wheels else [])
 
 
-def pedestal(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def pedestal(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """A column on a plate, a trumpet or a star."""
     r, reach = gauge * s(0.5, 1.2), min(x, y) * s(0.7, 1.3)
     if s.chance(0.5):
@@ -201,7 +201,7 @@ def pedestal(s: Style, x: float, y: float, height: float, gauge: float) -> Piece
     )
 
 
-def crossed(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def crossed(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """An X or an A at each side."""
     t, x = gauge * s(0.4, 0.9), x - gauge / 2
     section, y = s.stock(t, gauge * 1.2), y - gauge / 2
@@ -225,7 +225,7 @@ def crossed(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces
     return tag(pair(legs), "side") + links
 
 
-def trestles(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def trestles(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """At each side, posts between a foot and a bearer."""
     x, t = x - gauge / 2, min(gauge * s(0.5, 1.2), 0.25 * height)
     span = (x - gauge / 2, x + gauge / 2)
@@ -240,7 +240,7 @@ def trestles(s: Style, x: float, y: float, height: float, gauge: float) -> Piece
     return tag(pair(side), "side") + row(beam, Y, offsets) * s.chance(0.8)
 
 
-def panels(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def panels(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """A board at each side, with a rail, a back or shelves between them."""
     t = gauge * s(0.35, 1)
     pieces, inner = pair(s.board((x - t, x), (-y, y), (0, height))), (t - x, x - t)
@@ -254,7 +254,7 @@ def panels(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
     return pieces
 
 
-def crossed_arches(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def crossed_arches(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """Two hoops over the diagonals, or one U for the front legs and one for the rear."""
     section, splay = s.tube(gauge * s(0.5, 0.8)), height * s(0.02, 0.2)
     z, diagonal = height - section[:, 1].max(), s.chance(0.55)
@@ -267,7 +267,7 @@ def crossed_arches(s: Style, x: float, y: float, height: float, gauge: float) ->
     return pair(move(transform(hoop, shear), y=0.8 * y + splay), Y)
 
 
-def block(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
+def block(s: Style, x: float, y: float, height: float, gauge: float) -> Components:
     """A solid base, or two boards that cross."""
     if s.chance(0.4):
         board = s.board((-x, x), (-gauge / 3, gauge / 3), (0, height))
@@ -277,5 +277,5 @@ def block(s: Style, x: float, y: float, height: float, gauge: float) -> Pieces:
 
 def support(
     s: Style, weights: dict[Support, float], x: float, y: float, height: float, gauge: float
-) -> Pieces:
+) -> Components:
     return tag(s.weighted(weights)(s, x, y, height, gauge), "under")

@@ -1,9 +1,9 @@
 """Tables and desks."""
 
 from . import supports
+from .components import Components, X, Y, bounds, corners, facing_front, mirror, move, row, spread, tag
 from .curves import ellipse, rectangle
 from .fittings import deck, frame
-from .pieces import Pieces, X, Y, bounds, corners, facing_front, mirror, move, row, spread, tag
 from .solids import box, post, slab
 from .storage import carcass, drawers
 from .style import Style
@@ -27,7 +27,7 @@ ROUND_BASES: dict[Support, float] = {
 }
 
 
-def _top(s: Style, x: float, y: float, z: float, over: float) -> Pieces:
+def _top(s: Style, x: float, y: float, z: float, over: float) -> Components:
     kind, t = (
         s.weighted({"board": 8, "planks": 1, "leaves": 1, "framed": 1, "layers": 0.7}),
         s.size(0.01, 0.06),
@@ -49,7 +49,7 @@ def _top(s: Style, x: float, y: float, z: float, over: float) -> Pieces:
     return tag(top, "top")
 
 
-def table(s: Style) -> Pieces:
+def table(s: Style) -> Components:
     y, z, gauge = s(0.18, 0.52), s.pick(s(0.28, 0.55), s(0.65, 0.78), s(0.4, 1.05)), s.size(0.025, 0.09)
     x, over = y * (1 + s.maybe(0.78, 0.1, 1.6)), s.maybe(0.65, 0.02, 0.25) * y
     ends = over * s.pick(1, 1, s(1, 2.5))
@@ -63,7 +63,7 @@ def table(s: Style) -> Pieces:
     return pieces
 
 
-def round_table(s: Style) -> Pieces:
+def round_table(s: Style) -> Components:
     y, z, t = s(0.18, 0.62), s(0.33, 1.05), s.size(0.008, 0.05)
     x = y * (1 + s.maybe(0.2, 0.2, 0.7))
     plan = ellipse(2 * x, 2 * y, s.pick(8, 24, 32, 32)) if s.chance(0.8) else s.outline(2 * x, 2 * y)
@@ -74,7 +74,7 @@ def round_table(s: Style) -> Pieces:
     return tag(top, "top") + support(s, ROUND_BASES, x * inset, y * inset, z, s.size(0.028, 0.08))
 
 
-def inset_table(s: Style) -> Pieces:
+def inset_table(s: Style) -> Components:
     """The legs run through to the surface, and the top lies between them or on their rails."""
     y, z, gauge = s(0.2, 0.5), s(0.3, 0.8), s.size(0.02, 0.07)
     x, t = y * (1 + s.maybe(0.7, 0.1, 1.4)), s.size(0.006, 0.03)
@@ -88,14 +88,14 @@ def inset_table(s: Style) -> Pieces:
     return tag(legs, "under") + pane
 
 
-def case_table(s: Style) -> Pieces:
+def case_table(s: Style) -> Components:
     """A shallow case, open or with drawers, on legs: a coffee table, a console or a night stand."""
     x, y, height, lift = s(0.2, 0.65), s(0.17, 0.38), s(0.1, 0.3), s(0.1, 0.65)
     case, inset = move(carcass(s, x, y, height, s.pick(0, 0.5, 1)), z=lift), s.maybe(0.6, 0.01, 0.05)
     return case + support(s, LONG_BASES, x - inset, y - inset, lift, s.size(0.025, 0.06))
 
 
-def desk(s: Style) -> Pieces:
+def desk(s: Style) -> Components:
     x, y, z, t = s(0.45, 0.9), s(0.24, 0.4), s(0.66, 0.78), s.size(0.016, 0.04)
     half, over = s(0.15, 0.24), s.maybe(0.6, 0.005, 0.04)
     lift, gauge, edge = s.maybe(0.35, 0.1, 0.55), s(0.03, 0.06), x - over

@@ -5,16 +5,16 @@ from math import pi
 import numpy as np
 
 from . import supports
+from .components import Components, X, Y, Z, corners, mirror, move, pair, row, spread, tag, turn
 from .curves import arc, rounded, steps
 from .fittings import foot, infill, rail
-from .pieces import Pieces, X, Y, Z, corners, mirror, move, pair, row, spread, tag, turn
 from .solids import bar, box, cushion, loft, post, sweep
 from .style import Style
 
 BASES: dict[supports.Support, float] = {supports.four_legs: 2, supports.bent_frames: 2}
 
 
-def _feet(s: Style, x: float, y: float, lift: float) -> Pieces:
+def _feet(s: Style, x: float, y: float, lift: float) -> Components:
     if not lift:
         return []
     gauge = s(0.035, 0.08)
@@ -23,7 +23,7 @@ def _feet(s: Style, x: float, y: float, lift: float) -> Pieces:
     return corners(move(foot(s, gauge, lift + 0.02), x - gauge * 1.2, y - gauge * 1.2))
 
 
-def _pillows(s: Style, x: float, y: float, z: float, tilt: float, count: int) -> Pieces:
+def _pillows(s: Style, x: float, y: float, z: float, tilt: float, count: int) -> Components:
     half, height = s(0.15, 0.24), s(0.13, 0.2)
     pillow = move(
         cushion((-half, half), (-height, height), (-0.05, 0.05), s(0.1, 0.4), s(0.9, 1.4)), y=height
@@ -31,7 +31,7 @@ def _pillows(s: Style, x: float, y: float, z: float, tilt: float, count: int) ->
     return row(move(turn(pillow, X, tilt), 0, y, z), X, spread(half - x, x - half, count))
 
 
-def sofa(s: Style) -> Pieces:
+def sofa(s: Style) -> Components:
     seats = s.pick(1, 1, 1, 2, 2, 3)
     half, y, lift = s(0.23, 0.38), s(0.3, 0.46), s.maybe(0.85, 0.03, 0.26)
     x, arm, thick, deck = seats * half, s.size(0.05, 0.25), s(0.08, 0.24), lift + s(0.07, 0.24)
@@ -39,7 +39,7 @@ def sofa(s: Style) -> Pieces:
     rest, top = seat + s(0.08, 0.28), seat + s(0.2, 0.6)
     soft = s.chance(0.35)
 
-    def block(xs: tuple[float, float], ys: tuple[float, float], zs: tuple[float, float]) -> Pieces:
+    def block(xs: tuple[float, float], ys: tuple[float, float], zs: tuple[float, float]) -> Components:
         return cushion(xs, ys, zs, 0.2, 0.25) if soft else box(xs, ys, zs, bevel)
 
     kind = s.weighted({"blocks": 5, "wrapped": 1.5, "open": 1.5, "none": 1})
@@ -84,7 +84,7 @@ def sofa(s: Style) -> Pieces:
     return pieces + _feet(s, min(outer, base + arm * (outer > x)), y, lift)
 
 
-def tub_chair(s: Style) -> Pieces:
+def tub_chair(s: Style) -> Components:
     """A padded wall that curves round the seat."""
     r, lift, seat, thick = s(0.27, 0.42), s(0.04, 0.32), s(0.1, 0.22), s(0.04, 0.15)
     reach, height = s(1.5, 2.3), seat + s(0.25, 0.7)
@@ -109,7 +109,7 @@ def tub_chair(s: Style) -> Pieces:
     return pieces + supports.support(s, bases, 0.7 * r, 0.7 * r, lift + 0.01, s(0.025, 0.05))
 
 
-def _bed_end(s: Style, x: float, low: float, top: float, gauge: float, solid: bool) -> Pieces:
+def _bed_end(s: Style, x: float, low: float, top: float, gauge: float, solid: bool) -> Components:
     if solid:
         return s.board((-x - gauge / 2, x + gauge / 2), (-gauge / 2, gauge / 2), (0, top))
     half, t, width = x - gauge / 2 * (1 - s.round), gauge * s(0.4, 0.9), s(0.04, 0.12)
@@ -120,7 +120,7 @@ def _bed_end(s: Style, x: float, low: float, top: float, gauge: float, solid: bo
     return tag(pieces, "back", "unit")
 
 
-def bed(s: Style) -> Pieces:
+def bed(s: Style) -> Components:
     x, y, low, gauge = s(0.35, 0.95), s(0.7, 1.05), s(0.08, 0.3), s(0.03, 0.08)
     z, t, solid = low + s(0.06, 0.2), gauge * s(0.4, 1), s.chance(0.4)
     head = move(_bed_end(s, x, low, z + s(0.3, 0.8), gauge, solid), y=y)

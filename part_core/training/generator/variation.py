@@ -7,10 +7,10 @@ import numpy as np
 from part_core.shape import Shape
 from part_core.training.truth import Truth
 
+from .components import Component, Components, X, Y, bounds, mirror
 from .copies import collect
 from .dice import Dice
 from .donors import swap
-from .pieces import Piece, Pieces, X, Y, bounds, mirror
 from .splitting import components, join, touching
 
 STRETCH = 1.45  # the largest factor along an axis, either way
@@ -24,7 +24,7 @@ def vary(truth: Truth, rng: np.random.Generator, donors: Sequence[Shape] = ()) -
     """
     dice = Dice(rng)
     pieces = [
-        Piece(truth.parts[index].vertices @ pose[:, :3].T + pose[:, 3], truth.parts[index].faces)
+        Component(truth.parts[index].vertices @ pose[:, :3].T + pose[:, 3], truth.parts[index].faces)
         for index, pose in zip(truth.part, truth.pose, strict=True)
     ]
     if dice.chance(0.2):
@@ -36,12 +36,12 @@ def vary(truth: Truth, rng: np.random.Generator, donors: Sequence[Shape] = ()) -
     factors = np.array([dice.size(1 / STRETCH, STRETCH) for _ in range(3)])
     if dice.chance(0.4):
         factors[Y] = factors[X]  # round things stay round, and radial copies stay one part
-    pieces = [Piece(vertices * factors, faces) for vertices, faces, _ in pieces]
+    pieces = [Component(vertices * factors, faces) for vertices, faces, _ in pieces]
     varied = collect(truth.name, mirror(pieces, X) if dice.chance(0.5) else pieces)
     return swap(varied, dice, donors, dice(0.1, 0.5)) if donors and dice.chance(0.4) else varied
 
 
-def _thinned(pieces: Pieces, dice: Dice) -> Pieces:
+def _thinned(pieces: Components, dice: Dice) -> Components:
     """Without a few minor instances that nothing else hangs on."""
     contacts, kept = touching(pieces), np.ones(len(pieces), bool)
     islands = len(set(components(contacts)))
@@ -53,7 +53,7 @@ def _thinned(pieces: Pieces, dice: Dice) -> Pieces:
     return [piece for piece, keep in zip(pieces, kept, strict=True) if keep]
 
 
-def _fused(pieces: Pieces, part: np.ndarray, dice: Dice) -> Pieces:
+def _fused(pieces: Components, part: np.ndarray, dice: Dice) -> Components:
     """With the touching instances of a few neighbouring parts pre-assembled."""
     contacts = touching(pieces)
     chosen = part == dice.pick(*part)
@@ -65,13 +65,13 @@ def _fused(pieces: Pieces, part: np.ndarray, dice: Dice) -> Pieces:
     return fused if len(fused) > 1 else pieces
 
 
-def _lengthened(pieces: Pieces, dice: Dice) -> Pieces:
+def _lengthened(pieces: Components, dice: Dice) -> Components:
     """With a central band stretched along one axis: members outside it keep their thickness."""
     axis = dice.count(0, 2)
     low, high = bounds(pieces)[:, axis]
     middle, reach, gain = (low + high) / 2, (high - low) * dice(0.15, 0.4), dice.size(0.6, 2) - 1
     direction = np.eye(3)[axis]
     return [
-        Piece(vertices + gain * (vertices[:, [axis]] - middle).clip(-reach, reach) * direction, faces)
+        Component(vertices + gain * (vertices[:, [axis]] - middle).clip(-reach, reach) * direction, faces)
         for vertices, faces, _ in pieces
     ]

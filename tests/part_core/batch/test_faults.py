@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from part_core import drafts
+from part_core.storage import atomic
 
 OPTIONS = ("--export", "glb,csv")
 # The command, which is killed at one call of a function of `os`.
@@ -59,8 +59,8 @@ def test_the_run_after_a_kill_finishes_and_sweeps_up(batch, before, monkeypatch,
     assert subprocess.run(command, timeout=120).returncode == 9
     assert {name for name, data in results().items() if data != before[name]} == changed
     assert list(Path("out").glob(".*"))
-    monkeypatch.setattr(drafts, "ABANDONED_SECONDS", -1)
-    monkeypatch.setattr("part_core.formats.write._sweep_once", drafts.sweep)  # as in a new process
+    monkeypatch.setattr(atomic, "ABANDONED_SECONDS", -1)
+    monkeypatch.setattr("part_core.formats.write._sweep_once", atomic.sweep)  # as in a new process
     assert "1 placement" in batch.run(*OPTIONS)[1][0]
     batch.check(1)
     assert not list(Path("out").glob(".*"))

@@ -71,7 +71,7 @@ def test_a_side_file_counts_as_part_of_its_target(batch, side):
 
 def test_weights_and_code_count_by_their_content(batch, monkeypatch):
     def digest(weights):
-        return resume.Job.of(Path("kit"), Settings(weights=weights)).digest
+        return resume.BatchSpec.of(Path("kit"), Settings(weights=weights)).digest
 
     assert resume.SHIPPED.is_file()
     shutil.copy(resume.SHIPPED, "copy")

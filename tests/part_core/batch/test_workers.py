@@ -14,7 +14,7 @@ import psutil
 from part_core import Settings
 from part_core.batch import cluster, processes
 from part_core.batch.plan import plan
-from part_core.batch.resume import Job
+from part_core.batch.resume import BatchSpec
 from part_core.batch.work import attempt_in_worker
 from part_core.geometry.threads import THREADS
 
@@ -74,7 +74,7 @@ class Fatal:
 def test_a_target_that_kills_its_workers_fails_alone(batch):
     batch.write(2)
     fatal, sound = plan([Path("in")], Path("kit"), Path("out"), [])
-    job = Job.of(Path("kit"), Settings(match="exact"))
+    job = BatchSpec.of(Path("kit"), Settings(match="exact"))
     ended = processes.run(job, [replace(fatal, exports=(Fatal(),)), sound], count=1, cores=1)
     assert [outcome.message.partition(",")[0] for _, outcome in ended] == [
         f"{fatal.target}: its worker died twice",
@@ -84,7 +84,7 @@ def test_a_target_that_kills_its_workers_fails_alone(batch):
 
 def test_a_worker_refuses_a_library_that_has_changed(batch):
     batch.write(1)
-    job = Job.of(Path("kit"), Settings(match="exact"))
+    job = BatchSpec.of(Path("kit"), Settings(match="exact"))
     batch.stray.export("kit/stray.ply")
     outcome = attempt_in_worker(job, *plan([Path("in")], Path("kit"), Path("out"), []))
     assert outcome.is_bad_input and "another library" in outcome.message

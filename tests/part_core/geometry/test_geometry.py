@@ -4,11 +4,12 @@ import trimesh
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from part_core.geometry import poses, visibility, voxels
+from part_core.geometry import poses, voxels
 from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import fit_planes
 from part_core.geometry.pairs import pair_frames
 from part_core.geometry.sampling import farthest_points, sample_triangles
+from part_core.target import visibility
 
 
 def rigid(seed):
@@ -95,7 +96,7 @@ def test_the_space_under_a_top_is_known_only_if_its_underside_was_seen(floors, b
     clear[5:35, 5:35, min(floors) : 21] = False
     points = np.array([(x, y, z) for x in range(6, 34) for y in range(6, 34) for z in floors])
     beside, order = points + np.array([[[0, 0, 2]], [[0, 0, -2]]]), [0, 1, 2] if up == 2 else [0, 2, 1]
-    empty = visibility.emptiness(clear.transpose(order), beside[..., order], up, 0).transpose(order)
+    empty = visibility.free_space(clear.transpose(order), beside[..., order], up, 0).transpose(order)
     assert (empty[20, 20, 25], empty[20, 20, 13]) == (1, beneath)
 
 

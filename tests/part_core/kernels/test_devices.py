@@ -38,7 +38,7 @@ def failing(error):
     return fail
 
 
-def test_row_17_cuda_that_fails_at_the_first_kernel_leaves_the_work_to_the_cpu(monkeypatch):
+def test_cuda_that_fails_at_the_first_kernel_leaves_the_work_to_the_cpu(monkeypatch):
     monkeypatch.setattr(torch, "eye", failing(RuntimeError(f"{NO_IMAGE}\nCompile with ...")))
     with devices.job() as warnings:
         assert [devices.run(str, "auto") for _ in range(2)] == ["cpu", "cpu"]
@@ -54,7 +54,7 @@ def test_row_17_cuda_that_fails_at_the_first_kernel_leaves_the_work_to_the_cpu(m
         (RuntimeError("CUDA error: an illegal memory access was encountered"), "cpu"),
     ],
 )
-def test_row_17_a_job_that_cuda_fails_midway_ends_on_the_cpu(monkeypatch, gpu, caplog, error, afterwards):
+def test_a_job_that_cuda_fails_midway_ends_on_the_cpu(monkeypatch, gpu, caplog, error, afterwards):
     def copy(work, progress, real=pipeline.Work.copy):
         return (failing(error) if work.device == "cuda" else real)(work, progress)
 
@@ -67,7 +67,7 @@ def test_row_17_a_job_that_cuda_fails_midway_ends_on_the_cpu(monkeypatch, gpu, c
     assert devices.resolve("auto") == afterwards
 
 
-def test_row_17_gpu_memory_is_freed_after_a_job(gpu):
+def test_gpu_memory_is_freed_after_a_job(gpu):
     with devices.job() as warnings:
         assert (devices.run(str, "auto"), gpu) == ("cuda", [])
     assert (warnings, gpu) == ([], [True])

@@ -10,10 +10,10 @@ from part_core import modular
 from part_core.demo.blockout import DOOR, WINDOW, Wall, blockout, boxes, kit
 from part_core.errors import InputError
 from part_core.library import Library
+from part_core.library.stock import stocked
 from part_core.modular.frame import about_up, translation
 from part_core.settings import Settings
 from part_core.shape import Shape, rotation_between
-from part_core.stock import stocked
 
 PARTS = {shape.name: shape for shape in kit()}
 WALLS = {"wall": 9, "wall_double": 2, "wall_half": 2, "wall_door": 2, "wall_window": 4}

@@ -8,8 +8,8 @@ import torch
 import trimesh
 
 from part_core import Settings, Shape, assemble, assembly, protocol
-from part_core.network import weights
-from part_core.network.architecture import SMALL, Backbone
+from part_core.paper.network import weights
+from part_core.paper.network.architecture import SMALL, Backbone
 from part_core.training.recipe import RECIPES
 from part_core.training.run import WEIGHTS, Run, resume, save
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from part_core import Assembly, InputError, assembly, protocol, worker
-from part_core.network import weights
+from part_core.paper.network import weights
 from part_core.progress import silent
 from part_core.training.recipe import RECIPES
 from part_core.training.run import CHECKPOINT, Run, resume

@@ -4,9 +4,20 @@ import pytest
 from part_core.shape import Shape
 from part_core.training.generator import generate, solids, vary
 from part_core.training.generator.catalogue import FAMILIES
+from part_core.training.generator.components import (
+    Component,
+    Components,
+    X,
+    Y,
+    Z,
+    bounds,
+    corners,
+    move,
+    pair,
+    turn,
+)
 from part_core.training.generator.copies import collect
 from part_core.training.generator.curves import circle, rectangle, rounded
-from part_core.training.generator.pieces import Piece, Pieces, X, Y, Z, bounds, corners, move, pair, turn
 from part_core.training.generator.splitting import components, touching
 from part_core.training.generator.style import Style
 from part_core.training.truth import Truth
@@ -20,9 +31,9 @@ def assemblies() -> list[Truth]:
     return [generate(seed) for seed in range(300)]
 
 
-def posed(truth: Truth) -> Pieces:
+def posed(truth: Truth) -> Components:
     return [
-        Piece(truth.parts[index].vertices @ pose[:, :3].T + pose[:, 3], truth.parts[index].faces)
+        Component(truth.parts[index].vertices @ pose[:, :3].T + pose[:, 3], truth.parts[index].faces)
         for index, pose in zip(truth.part, truth.pose, strict=True)
     ]
 
@@ -73,7 +84,7 @@ def test_no_instance_lies_on_another(assemblies: list[Truth]) -> None:
         solids.sheet(np.stack([*np.meshgrid([0.0, 1, 2], [0.0, 1]), np.zeros((2, 3))], -1), 0.1),
     ],
 )
-def test_solids_are_closed_and_face_outwards(pieces: Pieces) -> None:
+def test_solids_are_closed_and_face_outwards(pieces: Components) -> None:
     vertices, faces, _ = pieces[0]
     edges = {(a, b) for face in faces for a, b in zip(face, np.roll(face, 1), strict=True)}
     assert edges == {(b, a) for a, b in edges}

@@ -5,8 +5,8 @@ import pytest
 import torch
 import trimesh
 
-from part_core.network.model import Output
-from part_core.part import Part
+from part_core.library.part import Part
+from part_core.paper.network.model import Output
 from part_core.shape import Shape
 from part_core.training.batch import Answers
 from part_core.training.criterion import geodesic, losses

@@ -18,9 +18,9 @@ from typer.testing import CliRunner
 from part_core import cli
 from part_core.errors import InputError
 from part_core.geometry import poses
-from part_core.network import weights
-from part_core.network.inputs import to_device
-from part_core.network.model import Network
+from part_core.paper.network import weights
+from part_core.paper.network.inputs import to_device
+from part_core.paper.network.model import Network
 from part_core.training import targets, trainer, validation
 from part_core.training.batch import Batch, BatchNetwork
 from part_core.training.criterion import losses

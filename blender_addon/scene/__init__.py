@@ -1,0 +1,1 @@
+"""Reading the scene, writing results to it, and what a .blend stores."""

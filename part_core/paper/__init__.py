@@ -1,0 +1,1 @@
+"""The PART paper's network, retrieval and optimiser, on plain arrays."""

@@ -1,0 +1,1 @@
+"""What users are told of the placed parts."""

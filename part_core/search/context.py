@@ -1,0 +1,57 @@
+"""One target and one library, as every step of the search needs them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from part_core.geometry import poses
+from part_core.kernels import bind
+from part_core.kernels.interface import Kernels
+from part_core.library import Library
+from part_core.library.stock import Stock
+from part_core.search.candidates import Candidates
+from part_core.search.constraints import PoseConstraints
+from part_core.search.effort import EFFORTS, Effort
+from part_core.settings import Settings
+from part_core.target.surface import Surface
+
+
+@dataclass(frozen=True, eq=False)
+class SearchContext:
+    surface: Surface
+    library: Library
+    kernels: Kernels
+    rng: np.random.Generator
+    stock: Stock
+    whole: float = 1.0  # area of the object that the surface is a remainder of, over its own
+    effort: Effort = EFFORTS["normal"]
+    constraints: PoseConstraints = field(default_factory=PoseConstraints)
+    is_loose: bool = False  # the kit lacks the true parts, so few and large ones count for more than a fit
+
+    @classmethod
+    def of(
+        cls,
+        surface: Surface,
+        library: Library,
+        stock: Stock,
+        settings: Settings,
+        rng: np.random.Generator,
+        device: str,
+        floor: float | None = None,
+        heading: float | None = None,
+    ) -> "SearchContext":
+        bound, constraints = (
+            bind(surface.field, library.table, device),
+            PoseConstraints.of(settings, surface, floor, heading),
+        )
+        return cls(
+            surface, library, bound, rng, stock, effort=EFFORTS[settings.effort], constraints=constraints
+        )
+
+    def shares(self, candidates: Candidates) -> np.ndarray:
+        """Each one's area over the target's."""
+        area = self.library.table.area[candidates.part]
+        if self.constraints.scales:
+            scales = poses.scales(candidates.pose)
+            area = area * scales.prod(1) * (self.library.facing[candidates.part] / scales).sum(1)
+        return area / self.surface.field.area

@@ -1,0 +1,152 @@
+"""The search on one tile: rounds of propose, refine and select.
+
+torch takes over a second to import, so the modules that need it are imported where they are used.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from part_core.geometry.threads import side_by_side
+from part_core.progress import Progress, within
+from part_core.search.candidates import Candidates
+from part_core.search.context import SearchContext
+from part_core.search.mosaic import Flaws
+from part_core.search.propose import geometric, regions, relatives, standing
+from part_core.search.refine import fast
+from part_core.search.solution import Solution
+from part_core.search.tidy import joining, symmetry
+from part_core.settings import Settings
+
+Proposer = Callable[[SearchContext, Solution, int], Candidates]  # the number is the round's
+
+STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
+FAIR_TRY, HOPELESS = 2, 2.0  # rounds after the first, and the patchiness at which the true parts are given up
+KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
+LOOSE_TOLERANCE = 0.02  # of the radius
+
+
+def solve(
+    context: SearchContext, settings: Settings, device: str, progress: Progress
+) -> tuple[SearchContext, Candidates]:
+    """The parts, and the context by which they were judged in the end."""
+    if settings.method == "paper":
+        return context, _published(context, settings, device, progress)
+    if context.constraints.floor is not None:
+        return context, standing.furniture(
+            context, search(context, [_every_round(standing.propose)], progress)
+        )
+    plain = (
+        context
+        if context.stock.use_all
+        else replace(context, constraints=replace(context.constraints, scales=0))
+    )
+    with proposers(plain, settings, device, progress) as steps:
+        found = search(plain, steps, within(progress, 0, 0.6))
+    if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1:
+        chosen = found.completed(context)
+    else:
+        context = loosened(context, settings)
+        chosen = _approximation(context, flaws, settings, device, within(progress, 0.6, 0.4))
+    if settings.optimiser == "paper" and len(chosen):
+        from part_core.search import published
+
+        chosen = published.refine(context, chosen, device, progress)
+    return context, chosen
+
+
+def search(
+    context: SearchContext, steps: Sequence[Proposer], progress: Progress, start: Solution | None = None
+) -> Solution:
+    """Propose, refine and select, each round aimed at what is still unexplained."""
+    solution, effort = start or Solution.judge(context, Candidates.none()), context.effort
+    refiners = [_every_round(fast.fit_together), _every_round(fast.polish)]
+    stalls, left = 0, 1.0
+    for done in range(effort.rounds):
+        progress("Searching for parts", done / effort.rounds)
+        context, before = replace(context, effort=effort.for_remainder(left)), solution
+        solution = solution.merged(context, judged(context, steps, solution, done))
+        solution = solution.merged(context, judged(context, refiners, solution, done))
+        is_fuller = context.stock.use_all and solution.size > before.size
+        stalls = 0 if is_fuller or solution.value >= before.value + STALL else stalls + 1
+        left = len(regions.remainder(context, solution.chosen)) / context.surface.count
+        if stalls >= (effort if context.is_loose else effort.for_remainder(left)).patience:
+            break
+        may_give_up = done >= FAIR_TRY and not (context.is_loose or context.stock.use_all)
+        if may_give_up and Flaws.of(context, solution).patchiness > HOPELESS:
+            break
+    return solution
+
+
+@contextmanager
+def proposers(
+    context: SearchContext, settings: Settings, device: str, progress: Progress
+) -> Iterator[list[Proposer]]:
+    steps = [
+        geometric.propose,
+        relatives.propose,
+        geometric.one_per_region,
+        geometric.one_per_mosaic,
+        geometric.trimmed,
+    ]
+    steps += [geometric.scaled] * bool(context.constraints.scales)
+    found = [_every_round(step) for step in steps if settings.uses("geometric")]
+    if not settings.uses("learned"):
+        yield found
+        return
+    progress("Loading the network", 0)
+    from part_core.paper.network.inference import one_thread
+    from part_core.search.propose import learned
+
+    network = learned.Proposer.of(context, settings.weights, device, progress)
+    with one_thread():
+        yield [network.widely, network.closely, *found]
+
+
+def judged(
+    context: SearchContext, steps: Sequence[Proposer], solution: Solution, done: int
+) -> list[Solution]:
+    """Each has random numbers of its own, so that the result does not depend on which runs first."""
+
+    def run(proposer: Proposer, rng: np.random.Generator) -> Solution:
+        return Solution.judge(context, proposer(replace(context, rng=rng), solution, done))
+
+    return side_by_side(partial(run, proposer, context.rng.spawn(1)[0]) for proposer in steps)
+
+
+def loosened(context: SearchContext, settings: Settings) -> SearchContext:
+    """For a kit that lacks the true parts."""
+    tolerance = settings.tolerance or max(context.surface.tolerance, LOOSE_TOLERANCE * context.surface.radius)
+    surface = replace(context.surface.by_extent(context.rng), tolerance=tolerance)
+    return replace(context, surface=surface, kernels=context.kernels.on(surface.field), is_loose=True)
+
+
+def _approximation(
+    context: SearchContext, flaws: Flaws, settings: Settings, device: str, progress: Progress
+) -> Candidates:
+    """If most parts are the true ones, they stay as they are, and only the rest is approximated."""
+    known, true = Solution.judge(context, flaws.solution.pool), flaws.true_parts()
+    known.cost[true] = -KEPT_REBATE
+    with proposers(context, settings, device, progress) as steps:
+        found = search(
+            context, steps, progress, Solution.judge(context, Candidates.none()).merged(context, [known])
+        )
+    if len(true):
+        return found.chosen
+    found = joining.unburied(context, found)
+    return joining.joined(context, found.chosen if settings.inventory else symmetry.symmetric(context, found))
+
+
+def _every_round(propose: Callable[[SearchContext, Solution], Candidates]) -> Proposer:
+    return lambda context, solution, _: propose(context, solution)
+
+
+def _published(context: SearchContext, settings: Settings, device: str, progress: Progress) -> Candidates:
+    from part_core.search import published
+    from part_core.search.propose import learned
+
+    prediction = learned.Proposer.of(context, settings.weights, device, progress).whole(context.surface)
+    return published.assemble(context, prediction, settings.optimiser, device, progress)

@@ -1,0 +1,97 @@
+"""What candidates explain and what they cost. Both are shares of the target's surface."""
+
+import numpy as np
+
+from part_core.geometry import poses
+from part_core.search.candidates import Candidates
+from part_core.search.context import SearchContext
+from part_core.search.selection import PERFECT
+from part_core.target.surface import Surface
+
+INSTANCE_PENALTY = 0.0016  # a placement must explain this much that nothing else does
+PART_PENALTY = 0.0006  # and the first use of a part this much more
+AREA_PENALTY = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
+UNSEEN_REBATE = 0.9  # of that penalty, for area off a noisy surface, since scanners miss most of a true part
+MISFIT_PENALTY = 1.0  # for each unit of a part's area that stands in empty space
+SCALE_PENALTY = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
+MIRROR_PENALTY = 0.02  # for each unit of area, so that only a part that needs it is mirrored
+LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
+LOOSE_TWIST = 0.5  # and TWIST then
+CLOSE_SHARE = 0.1  # of a point's quality then, for lying within TIGHT
+# Factors on the first two penalties if the kit lacks the true parts: for rigid parts, and for scaled ones.
+LOOSE_PENALTY, SCALED_PENALTY = 10.5, 6.5
+EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
+NOISE_REACH = 2.5  # standard deviations of the noise within which a point is on a part
+EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
+TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
+
+
+def _clarity(surface: Surface) -> float:
+    """1 without noise, and 0 where it hides whether a fit is exact."""
+    return max(1 - surface.noise / (EXACT * surface.tolerance), 0)
+
+
+def exact_reach(surface: Surface) -> float:
+    """Within which a point lies on its true part."""
+    return max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
+
+
+def qualities(context: SearchContext) -> np.ndarray:
+    """A point's quality at 256 distances, up to LOOSE tolerances."""
+    steps = np.linspace(0, LOOSE, 256)
+    exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
+    if (
+        context.is_loose
+    ):  # nearly flat at first, so that no part is added only to bring another's points closer
+        return np.rint(
+            PERFECT * (CLOSE_SHARE * tight + (1 - CLOSE_SHARE) * (1 - (steps / LOOSE) ** 4) ** 2)
+        ).astype(np.uint8)
+    share = EXACT_SHARE * _clarity(context.surface)
+    return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
+
+
+def quality_at(context: SearchContext, candidates: Candidates, points: np.ndarray) -> np.ndarray:
+    """(C, P) uint8 at the (P,) numbered evidence points."""
+    tolerance = context.surface.tolerance
+    distances = context.kernels.cover(
+        candidates.part,
+        candidates.pose,
+        points,
+        LOOSE * tolerance,
+        (LOOSE_TWIST if context.is_loose else TWIST) * tolerance,
+    )
+    distances *= 255.5 / (LOOSE * tolerance)
+    return qualities(context).take(distances.astype(np.uint8))
+
+
+def misfit(context: SearchContext, distance: np.ndarray, free_space: np.ndarray) -> np.ndarray:
+    """For each part sample, how surely it stands in empty space, 0 to 1."""
+    start, width = LOOSE_OVERHANG if context.is_loose else (0, 1)
+    return free_space * np.clip(
+        ((distance - context.surface.field.slack) / context.surface.tolerance - start) / width, 0, 1
+    )
+
+
+def costs(
+    context: SearchContext, candidates: Candidates, distance: np.ndarray, free_space: np.ndarray
+) -> np.ndarray:
+    surface = context.surface
+    unseen = (distance > surface.field.slack).mean(1) * (1 if surface.is_partial else 1 - _clarity(surface))
+    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + MISFIT_PENALTY * misfit(
+        context, distance, free_space
+    ).mean(1)
+    if context.constraints.scales:
+        logs = np.log(poses.scales(candidates.pose))
+        rate = rate + SCALE_PENALTY * (np.abs(logs).mean(1) + np.ptp(logs, axis=1))
+    if context.constraints.may_mirror:
+        rate = rate + MIRROR_PENALTY * (np.linalg.det(candidates.pose[..., :3]) < 0)
+    return INSTANCE_PENALTY * context.whole * _penalty_factor(context) + context.shares(candidates) * rate
+
+
+def part_penalty(context: SearchContext) -> float:
+    return PART_PENALTY * _penalty_factor(context)
+
+
+def _penalty_factor(context: SearchContext) -> float:
+    """Parts that cannot be scaled make mosaics sooner, so they must be dearer."""
+    return (SCALED_PENALTY if context.constraints.scales else LOOSE_PENALTY) if context.is_loose else 1

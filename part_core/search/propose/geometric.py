@@ -1,0 +1,99 @@
+"""Candidates from geometry alone, aimed at what is still unexplained."""
+
+import numpy as np
+
+from part_core.geometry import poses
+from part_core.geometry.boxes import Boxes
+from part_core.search.candidates import Candidates
+from part_core.search.context import SearchContext
+from part_core.search.mosaic import Flaws
+from part_core.search.propose import regions, screening, sites, variants
+from part_core.search.propose.masks import Masks
+from part_core.search.refine import fast
+from part_core.search.solution import Solution
+
+REFINED, KEPT = 130, 45  # candidates a round
+PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
+SCALED = 40  # parts that are scaled to each box
+PATCHY = 0.25  # under this patchiness, there is no mosaic
+OVERHANG = 1.5  # tolerances at each end
+
+
+def propose(context: SearchContext, solution: Solution) -> Candidates:
+    aim = sites.aim(context, solution)
+    areas = [
+        *regions.patches(context.surface),
+        *regions.masks_and_unions(context.surface, solution),
+        *regions.mosaics(context.surface, solution),
+    ]
+    sources = [
+        (sites.creases(context, aim), 3),
+        (sites.pairs(context, aim), 2),
+        (sites.corners(context, aim, areas), 4),
+    ]
+    rough, group = screening.screened(context, sources, solution, REFINED)
+    fitted = fast.fit(context, rough)
+    return fitted[screening.promising(context, fitted, group, solution, KEPT)]
+
+
+def scaled(context: SearchContext, solution: Solution) -> Candidates:
+    """Parts scaled to the boxes of regions, and to those of the chosen parts."""
+    surface, chosen = context.surface, solution.chosen
+    areas = [*regions.masks_and_unions(surface, solution), *regions.mosaics(surface, solution)]
+    boxes = sites.region_boxes(context, sites.aim(context, solution), [*areas, *regions.patches(surface)])
+    scales = poses.scales(chosen.pose)
+    own = poses.join(chosen.pose[..., :3] / scales[:, None], chosen.pose[..., 3])
+    boxes = Boxes(
+        np.concatenate([boxes.pose, own]),
+        np.concatenate([boxes.half, scales * context.library.table.half[chosen.part]]),
+    )
+    rough, box = variants.scaled_to(context, boxes, context.effort.scaled(SCALED), "geometric")
+    rough = context.constraints.nearest(context.library, rough)
+    listed = screening.shortlist(context, rough, box, solution, 2 * REFINED)
+    fitted = fast.fit(context, rough[listed])
+    return fitted[screening.promising(context, fitted, box[listed], solution, 2 * KEPT)]
+
+
+def one_per_region(context: SearchContext, solution: Solution) -> Candidates:
+    """One part for each of the largest pieces of what is poorly explained, and one for them all."""
+    return _one_a_piece(context, regions.mosaics(context.surface, solution), solution)
+
+
+def one_per_mosaic(context: SearchContext, solution: Solution) -> Candidates:
+    """The same for parts that fit well but meet in many seams, as rods do along a bent frame."""
+    flaws = Flaws.of(context, solution)
+    if not solution.size or flaws.patchiness < PATCHY or context.is_loose:
+        return Candidates.none()
+    return _one_a_piece(context, regions.pieces(context.surface, flaws.fragmented()), solution)
+
+
+def trimmed(context: SearchContext, solution: Solution) -> Candidates:
+    """For chosen parts that reach far beyond the points that they explain, parts of those points' size."""
+    masks = Masks.of(context, solution.owner)
+    if not masks:
+        return Candidates.none()
+    half = context.library.table.half[solution.chosen.part[masks.label]] * poses.scales(
+        solution.chosen.pose[masks.label]
+    )
+    overhang = (half - masks.boxes.half).max(1) / context.surface.tolerance
+    worst = np.argsort(-overhang, kind="stable")[:PIECES]
+    is_tried = np.isin(solution.owner, masks.label[worst[overhang[worst] > OVERHANG]])
+    return _one_each(context, np.where(is_tried, solution.owner, -1), solution)
+
+
+def _one_each(context: SearchContext, owner: np.ndarray, solution: Solution) -> Candidates:
+    masks = Masks.of(context, owner)
+    if not masks:
+        return Candidates.none()
+    offered = np.tile(np.arange(len(context.library.parts)), (len(masks.label), 1))
+    rough, label = masks.filled(context, offered, "geometric")
+    fitted = fast.fit_each_to_mask(context, rough, label, owner)
+    return fitted[screening.promising(context, fitted, label, solution, A_PIECE * len(masks.label))]
+
+
+def _one_a_piece(context: SearchContext, pieces: list[np.ndarray], solution: Solution) -> Candidates:
+    owner = np.full(context.surface.count, -1)
+    for number, piece in enumerate(sorted(pieces, key=len, reverse=True)[:PIECES]):
+        owner[piece] = number
+    partitions = (owner, np.minimum(owner, 0))[: len(pieces)]
+    return Candidates.join([Candidates.none(), *(_one_each(context, each, solution) for each in partitions)])

@@ -1,0 +1,77 @@
+"""Candidates from what is true of made objects: parts repeat, mirror each other, and have twins."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from part_core.geometry import poses
+from part_core.search.candidates import Candidates
+from part_core.search.context import SearchContext
+from part_core.search.propose import screening, sites, variants
+from part_core.search.refine import fast
+from part_core.search.solution import Solution
+
+TWINS, TWIN_STARTS = 3, 24  # parts of nearly a chosen part's box, itself among them, and poses of them all
+PLACES = 40  # chosen parts whose relatives are tried in one round
+HOPEFULS = 4  # parts that are not chosen, but may pay in a row
+REPEATS = 50  # that are refined
+KEPT = 40
+ROUND, SPINS = 0.04, 24  # a box with two sides this near in length may hold a round part; turns of that one
+SAME_PLACE = 1.5  # tolerances
+
+
+def propose(context: SearchContext, solution: Solution) -> Candidates:
+    if not solution.size:
+        return Candidates.none()
+    some = solution.chosen[context.rng.permutation(solution.size)[:PLACES]]
+    # In place, a variant is as precise as the chosen part. Elsewhere it needs fitting before it is judged.
+    here = Candidates.join([_twins(context, some), _spun(context, some)])
+    elsewhere = Candidates.join(
+        [_twins(context, _images(context, some, solution.chosen)), _repeats(context, solution)]
+    )
+    found = Candidates.join([here, fast.fit(context, elsewhere)])
+    group = screening.groups(context, found, found.pose[:, :, 3])
+    return fast.fit(
+        context, found[screening.promising(context, found, group, solution, KEPT)], fast.POLISH_SCALES
+    )
+
+
+def _twins(context: SearchContext, places: Candidates) -> Candidates:
+    half, (kinds, kind) = context.library.table.half, np.unique(places.part, return_inverse=True)
+    unlikeness = variants.unlikeness(context, half[kinds], half)
+    unlikeness[np.arange(len(kinds)), kinds] = -1
+    ranked = unlikeness.argsort(1, kind="stable")[kind, :TWINS]
+    return variants.in_same_box(context, places, ranked, "geometric", TWIN_STARTS)[0]
+
+
+def _spun(context: SearchContext, chosen: Candidates) -> Candidates:
+    """Wheels and plates about their axes, since little on the rim of one shows how it is turned."""
+    half = context.library.table.half[chosen.part]
+    wheels = chosen[np.repeat(np.flatnonzero(half[:, 1] > (1 - ROUND) * half[:, 0]), SPINS)]
+    spins = Rotation.from_rotvec(np.outer(np.arange(SPINS), [0, 0, 2 * np.pi / SPINS])).as_matrix()
+    scales = poses.scales(wheels.pose)[:, None]
+    rotation = (wheels.pose[..., :3] / scales) @ np.resize(spins, (len(wheels), 3, 3)) * scales
+    return Candidates.of(wheels.part, poses.join(rotation, wheels.pose[..., 3]), "geometric")
+
+
+def _images(context: SearchContext, some: Candidates, chosen: Candidates) -> Candidates:
+    """The boxes of `some` parts in the target's mirrors, where none of that kind is `chosen` yet."""
+    pose = poses.compose(context.surface.mirrors[:, None], some.pose).reshape(-1, 3, 4)
+    pose[:, :, 2] *= -1  # right-handed again
+    part = np.resize(some.part, len(pose))
+    gaps = np.linalg.norm(pose[:, None, :, 3] - chosen.pose[:, :, 3], axis=2)
+    is_taken = ((gaps < SAME_PLACE * context.surface.tolerance) & (part[:, None] == chosen.part)).any(1)
+    return Candidates.of(part[~is_taken], pose[~is_taken], "geometric")
+
+
+def _repeats(context: SearchContext, solution: Solution) -> Candidates:
+    """The chosen parts and the most hopeful others again, shifted or turned, aimed at what is unexplained."""
+    aim, pool = sites.aim(context, solution), solution.pool
+    first = np.sort(np.unique(pool.part, return_index=True)[1])
+    known = pool[np.r_[: solution.size, first[first >= solution.size][:HOPEFULS]]]
+    sources = [
+        (sites.shifts(context, aim, known), 3),
+        (sites.creases(context, aim, np.unique(known.part)), 2),
+    ]
+    if context.stock.use_all and len(owed := np.flatnonzero(context.stock.less(solution.chosen.part).counts)):
+        sources.append((sites.creases(context, aim, owed), 3))
+    return screening.screened(context, sources, solution, REPEATS)[0]

@@ -1,0 +1,175 @@
+"""The one factor between the size of a kit and that of a target."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from part_core import exact
+from part_core.errors import UnitsError
+from part_core.geometry import poses
+from part_core.library import Library
+from part_core.library.stock import Stock
+from part_core.progress import Progress, within
+from part_core.search import loop
+from part_core.search.candidates import Candidates
+from part_core.search.context import SearchContext
+from part_core.search.effort import EFFORTS, Effort
+from part_core.search.mosaic import Flaws
+from part_core.search.refine import fast
+from part_core.search.selection import PERFECT
+from part_core.search.solution import Solution
+from part_core.settings import Settings
+from part_core.shape import Shape
+from part_core.target import room
+from part_core.target.surface import Surface, without_far_strays
+
+USUAL = 3.0  # an object's radius over its median part's
+RANGE = 5.0  # by which the factor may differ from that guess
+SAME = 0.02  # between the logarithms of scales that vote together
+LOOKS, FINALISTS = 2, 4
+TRIAL = Effort(2, 1, 0.6)
+SURE = 0.6  # the patchiness under which no other factor is tried
+COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
+TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
+ROOM = 3.0  # a room's radius over its largest piece's
+HEIGHTS = (0.25, 1.5, 7)  # of a room over its tallest piece: the least, the usual and the most
+PLAINLY = 5  # a factor that no choice of parts explains
+KNOWN = {
+    10: "centimetres and millimetres",
+    25.4: "inches and millimetres",
+    39.37: "metres and inches",
+    100: "metres and centimetres",
+    1000: "metres and millimetres",
+}
+
+
+def factor(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> float:
+    """By which the kit must be scaled."""
+    guess = _radius(target) / (USUAL * float(np.median(library.radii)))
+    if settings.uses("exact") and (found := _of_copies(target, library, settings, guess, progress)):
+        return found
+    if not settings.searches:
+        return 1.0
+    if settings.rotation != "free" and (found := _of_room(target, library)):
+        return found
+    rng, plain = (
+        np.random.default_rng(settings.seed),
+        replace(settings, scale="fixed", method="full", optimiser="auto"),
+    )
+
+    def context_at(value: float) -> SearchContext:
+        shrunk = replace(target, vertices=target.vertices / value)
+        surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up)
+        return SearchContext.of(surface, library, Stock.unlimited(library), plain, rng, device)
+
+    finalists = [*(guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))), guess]
+    trials = []
+    for number, value in enumerate(finalists):
+        context, steps = (
+            replace(context_at(value), effort=TRIAL),
+            within(progress, 0.3 + 0.7 * number / len(finalists), 0.7 / len(finalists)),
+        )
+        with loop.proposers(context, plain, device, steps) as proposers:
+            found_parts = loop.search(context, proposers, steps)
+        trials.append((found_parts.value, value * _correction(context, found_parts)))
+        if Flaws.of(context, found_parts).patchiness < SURE and found_parts.size > 2:
+            break
+    return float(max(trials)[1])
+
+
+def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
+    """For a target without exact copies. Raises UnitsError if it and the kit plainly differ in units."""
+    radius, most = _radius(target), TOO_LARGE * (1 if settings.rotation == "free" else ROOM)
+    if settings.tolerance or TOO_SMALL * np.median(library.radii) <= radius <= most * library.radii.max():
+        return
+    found = factor(target, library, settings, device, progress)
+    if (times := max(found, 1 / found)) > PLAINLY:
+        known = [
+            f", as between {names}" for value, names in KNOWN.items() if abs(np.log(times / value)) < SAME
+        ]
+        amount, way = f"{float(f'{times:.3g}'):,g}", "large" if found > 1 else "small"
+        raise UnitsError(
+            f"{target.name}: it seems {amount} times too {way} for the kit{''.join(known)}. "
+            "Turn on fit units to scale the kit, or give a tolerance if the sizes are meant",
+            found,
+        )
+
+
+def _radius(target: Shape) -> float:
+    points = (without_far_strays(target) if target.is_cloud else target).vertices
+    return float(np.linalg.norm(np.ptp(points, axis=0))) / 2
+
+
+def _of_copies(
+    target: Shape, library: Library, settings: Settings, guess: float, progress: Progress
+) -> float:
+    """The scale that most exact copies have, or 0. A level is far larger than an object, hence two tries."""
+    loose = replace(settings, scale="uniform", tolerance=0)
+    for start in (guess, guess / 50) * (not target.is_cloud):
+        copies = exact.propose(
+            exact.shrunk(target, start),
+            library,
+            Stock.unlimited(library),
+            loose,
+            progress,
+        )
+        if len(copies.part) and np.average(~copies.left, weights=target.areas()) > COPIED:
+            logs = np.log([np.linalg.norm(placement.matrix[:3, 0]) for placement in copies.placements])
+            bins = np.unique(np.rint((logs - np.median(logs)) / 1e-3), return_inverse=True)[1]
+            return start * float(np.exp(np.median(logs[bins == np.bincount(bins).argmax()])))
+    return 0.0
+
+
+def _of_room(target: Shape, library: Library) -> float:
+    """The usual ratio of units under which it has a room's height, or 0 if it has no floor then."""
+    heights = np.quantile(target.vertices[:, "xyz".index(target.up)], [0.01, 0.99])
+    tallest = poses.apply(library.stands, library.table.samples)[..., 2].max()
+    times, ratios = (
+        max(np.ptp(heights), 1e-30) / max(tallest, 1e-30),
+        np.array([*KNOWN, *(1 / ratio for ratio in KNOWN)]),
+    )
+    least, usual, most = HEIGHTS
+    ratio = 1.0 if least < times < most else ratios[np.abs(np.log(ratios * usual / times)).argmin()]
+    shrunk = replace(target, vertices=target.vertices / ratio)
+    return float(ratio) * (room.tiles(shrunk, library, np.random.default_rng(0)) is not None)
+
+
+def _voted(context: SearchContext, settings: Settings, device: str, progress: Progress) -> np.ndarray:
+    """Parts are fitted at any scale. The best scales are those at which they explain most between them."""
+    context = replace(
+        context, constraints=replace(context.constraints, scales=1, most=RANGE), effort=EFFORTS["normal"]
+    )
+    solution, seen = Solution.judge(context, Candidates.none()), []
+    with loop.proposers(context, settings, device, progress) as proposers:
+        for look in range(LOOKS):
+            progress("Fitting the units", look / LOOKS)
+            rough = loop.judged(context, proposers, solution, look)
+            solution = solution.merged(context, rough)
+            seen += [*rough, Solution.judge(context, fast.fit(context, solution.pool, fast.POLISH_SCALES))]
+            solution = solution.merged(context, seen[-1:])
+    quality, cost = (
+        np.concatenate([each.quality for each in seen]),
+        np.concatenate([each.cost for each in seen]),
+    )
+    logs = np.log(np.concatenate([poses.scales(each.pool.pose)[:, 0] for each in seen]))
+    purity = np.clip(1 - cost * PERFECT / np.maximum(quality.mean(1), 1e-3), 0, 1)
+    earned = ((quality / np.float32(PERFECT)) ** 3 * purity[:, None] ** 2).astype(np.float32)
+    own = earned.mean(1)
+    centres = logs[np.argsort(-own, kind="stable")[:150]]
+    votes = np.array([earned[np.abs(logs - centre) < SAME / 2].max(0).mean() for centre in centres])
+    found: list[float] = []
+    while len(found) < FINALISTS and votes.any():
+        found.append(centres[votes.argmax()])
+        votes[np.abs(centres - found[-1]) < 2 * SAME] = 0
+    return np.exp(found)
+
+
+def _correction(context: SearchContext, solution: Solution) -> float:
+    """The scale that the chosen parts take when they may, each counting by its size and its fit."""
+    if not solution.size:
+        return 1.0
+    free = replace(context, constraints=replace(context.constraints, scales=1))
+    fitted = Solution.judge(free, fast.fit_together(free, solution))
+    scales, weight = poses.scales(fitted.pool.pose)[:, 0], ((fitted.quality / PERFECT) ** 4).sum(1)
+    order = np.argsort(scales)
+    return float(scales[order][np.searchsorted(weight[order].cumsum(), weight.sum() / 2)])

@@ -1,0 +1,1 @@
+"""A target before any part is tried: its samples, free space, background and tiles."""

@@ -1,0 +1,84 @@
+"""A target, or what is left of it, in tiles of the size that one search can resolve."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from part_core.geometry import topology
+from part_core.library import Library
+from part_core.library.stock import Stock
+from part_core.shape import Shape
+
+SPAN = 8  # radii of a part, from which a target is no longer one object
+GAP = 0.5  # radii of a part, by which pieces must lie apart to be searched apart
+SMALLEST_PIECE = 0.1  # of the area of the smallest part: a piece with less is not searched
+MIN_POINTS = 50  # the same for a piece of a cloud
+EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    shape: Shape
+    members: np.ndarray  # the target's faces, or its points
+    bounds: np.ndarray  # (2, 3). Beyond them lies a margin that other tiles answer for
+    floor: float | None = None  # its height, in a room. The shape is then a cloud of the members
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        return ((points >= self.bounds[0]) & (points < self.bounds[1])).all(1)
+
+
+def of(
+    target: Shape, left: np.ndarray, sizes: np.ndarray, library: Library, placed: np.ndarray, stock: Stock
+) -> list[Tile]:
+    """`left` marks the faces or points to explain, of these `sizes`. `placed`: the parts of exact copies."""
+    members, radii = np.flatnonzero(left), library.radii
+    rest = target if left.all() else target.only(members)
+    usual = float(np.median(radii[placed]) if len(placed) else radii.max())
+    if stock.use_all or _radius(rest.vertices) <= SPAN * usual:
+        return [Tile(rest, members, EVERYWHERE)]
+    spots = rest.vertices if rest.is_cloud else rest.triangles().mean(1)
+    label = pieces(rest.vertices, rest.faces, GAP * usual)
+    order, tiles = np.argsort(label, kind="stable"), []
+    for piece in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
+        for some, bounds in _halved(spots, piece, EVERYWHERE, float(radii.max())):
+            least = MIN_POINTS if rest.is_cloud else SMALLEST_PIECE * library.table.area.min()
+            if sizes[members[some]].sum() > least and (not rest.is_cloud or _radius(spots[some])):
+                tiles.append(Tile(rest.only(some), members[some], bounds))
+    return tiles
+
+
+def _radius(points: np.ndarray) -> float:
+    return float(np.linalg.norm(points.max(0) - points.min(0)) / 2)
+
+
+def pieces(vertices: np.ndarray, faces: np.ndarray, gap: float) -> np.ndarray:
+    """A label for each face or point, equal for those that are joined, or lie in neighbouring cells."""
+    at = ((vertices - vertices.min(0)) / gap).astype(np.int64) + 1
+    strides = np.cumprod([1, *(at.max(0)[:2] + 2)])
+    cells, cell = np.unique(at @ strides, return_inverse=True)
+    beside = cells[:, None] + np.array(list(product((-1, 0, 1), repeat=3))) @ strides
+    other = np.minimum(np.searchsorted(cells, beside), len(cells) - 1)
+    links = [np.nonzero(cells[other] == beside)[0], cell[faces[:, :2]].ravel()]
+    ends = [other[cells[other] == beside], cell[faces[:, 1:]].ravel()]
+    label = topology.components(len(cells), np.concatenate(links), np.concatenate(ends))[cell]
+    return label[faces[:, 0]] if len(faces) else label
+
+
+def _halved(
+    spots: np.ndarray, some: np.ndarray, bounds: np.ndarray, radius: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Halves that overlap by so much that every part lies whole in the one that holds its centre."""
+    if not len(some):
+        return
+    if _radius(spots[some]) <= SPAN * radius:
+        yield some, bounds
+        return
+    axis = np.ptp(spots[some], axis=0).argmax()
+    along = spots[some, axis]
+    middle = (along.min() + along.max()) / 2
+    for side, is_inside in enumerate((along > middle - radius, along < middle + radius)):
+        half = bounds.copy()
+        half[side, axis] = middle
+        yield from _halved(spots, some[is_inside], half, radius)
