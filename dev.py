@@ -18,6 +18,7 @@ CODE = ("benchmarks", "blender_addon", "part_core", "tests", "docs", "build_addo
 OTHER_BPY = {"4.2.23": "3.11", "5.3.1": "3.13"}
 # What tests/blender_addon imports. Their worker runs on .venv's Python, so torch is not among them.
 ADDON_TEST_PACKAGES = (
+    "mapbox-earcut",
     "numba",
     "pillow",
     "platformdirs",

@@ -14,7 +14,8 @@ from part_core.settings import Settings
 
 # What a job imports, with the oldest versions that pyproject.toml allows.
 OLDEST = {
-    "numba": "0.60",
+    "mapbox_earcut": "2",
+    "numba": "0.62",
     "numpy": "1.26",
     "PIL": "10.1",
     "platformdirs": "4",

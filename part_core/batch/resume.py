@@ -14,10 +14,7 @@ from part_core.formats.read import side_files
 from part_core.formats.remainder import link
 from part_core.limits import excess
 from part_core.settings import Settings
-
-PACKAGE = Path(__file__).resolve().parents[1]
-# As in paper.network.weights, which cannot be imported without torch.
-SHIPPED = (PACKAGE if (PACKAGE / "weights").is_dir() else PACKAGE.parent) / "weights" / "part.safetensors"
+from part_core.storage import source
 
 
 @dataclass(frozen=True)
@@ -32,12 +29,12 @@ class BatchSpec:
     def of(cls, library: Path, settings: Settings) -> "BatchSpec":
         parts = library_files(library) if library.is_dir() else {library.stem: library}
         sides = dict.fromkeys(side for file in parts.values() for side in side_files(file))
-        weights = Path(settings.weights or SHIPPED)
+        weights = Path(settings.weights or source.WEIGHTS)
         made_from = [
             [(name, file.suffix, _content(file)) for name, file in parts.items()],
             [_content(file) for file in sides],
             asdict(settings) | {"weights": _content(weights) if settings.uses("learned") else None},
-            [_content(file) for file in sorted(PACKAGE.rglob("*.py"))],
+            source.digest(),
         ]
         return cls(library, settings, _digest(made_from))
 

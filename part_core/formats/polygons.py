@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
+import mapbox_earcut
 import numpy as np
 
 from part_core.limits import require
@@ -75,25 +76,10 @@ def _lap(polygon: np.ndarray) -> int:
 
 
 def _clip_ears(corners: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """Triangles (corners - 2, 3) of one concave polygon, as indices into `corners`."""
+    """Triangles (T, 3) of one concave polygon, as indices into `corners`, wound as it is."""
     require("corners in a concave polygon", len(corners))
-    axis = np.abs(normal).argmax()
-    # The outline as complex numbers, anticlockwise.
-    outline = corners[:, (axis + 1) % 3] + 1j * np.sign(normal[axis]) * corners[:, (axis + 2) % 3]
-    ring, triangles, tip = np.arange(len(outline)), [], 0
-    while len(ring) > 2:
-        # The search goes on from the last ear. An outline that crosses itself may have none: any will do.
-        tips = (i % len(ring) for i in range(tip, tip + len(ring)))
-        tip = next((i for i in tips if _is_ear(outline, i)), 0)
-        triangles.append((ring[tip - 1], ring[tip], ring[(tip + 1) % len(ring)]))
-        ring, outline = np.delete(ring, tip), np.delete(outline, tip)
-    return np.array(triangles)
-
-
-def _is_ear(outline: np.ndarray, tip: int) -> bool:
-    a, b, c = outline[tip - 1], outline[tip], outline[(tip + 1) % len(outline)]
-    if ((b - a).conjugate() * (c - a)).imag <= 0:
-        return False
-    others = outline[(outline != a) & (outline != b) & (outline != c)]
-    sides = [((end - start).conjugate() * (others - start)).imag for start, end in ((a, b), (b, c), (c, a))]
-    return not (np.min(sides, axis=0) >= 0).any()
+    outline = np.ascontiguousarray(np.delete(corners, np.abs(normal).argmax(), axis=1))
+    ends = np.array([len(outline)], np.uint32)
+    faces = mapbox_earcut.triangulate_float64(outline, ends).astype(np.int64).reshape(-1, 3)
+    a, b, c = corners[faces.T]
+    return faces if np.cross(b - a, c - a).sum(0) @ normal > 0 else faces[:, ::-1]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from part_core.storage.kernel_cache import KernelCache
+from part_core.storage.kernel_cache import Locator, own_folder
 
 _Function = TypeVar("_Function", bound=Callable)
 # Fast math, less the flags that assume that no value is infinite.
@@ -15,15 +15,20 @@ _OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 def compiled(function: _Function) -> _Function:
     """Compile on first use, keep the machine code on disk, and release the GIL while it runs."""
-    return _cached(numba.njit(**_OPTIONS)(function))
+    return _jit(function)
 
 
 def inlined(function: _Function) -> _Function:
     """For hot loops and their helpers. They cannot allocate, so no array's references are counted,
     which threads would fight over."""
-    return _cached(numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
+    return _jit(function, forceinline=True, _nrt=False)
 
 
-def _cached(dispatcher: Any) -> Any:
-    dispatcher._cache = KernelCache(dispatcher.py_func)
-    return dispatcher
+def _jit(function: Callable, **options: bool) -> Any:
+    """numba reads the setting while it decorates, so the caller's own kernels keep their cache."""
+    others = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = f"{Locator.__module__}.{Locator.__name__}"
+    try:
+        return numba.njit(**_OPTIONS, **options, cache=own_folder() is not None)(function)
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = others

@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 import roma
 import torch
+from scipy.spatial import cKDTree
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-from part_core.geometry import neighbours
 from part_core.geometry.poses import TURNS, join
+from part_core.geometry.threads import threaded_map
 from part_core.progress import Progress, silent
 
 SHAPE_WEIGHT = SA_WEIGHT = 10.0
@@ -124,7 +125,13 @@ def nearest_points(points: Tensor, others: Tensor) -> Tensor:
     """(B, N) index into (B, M, D) `others` for each of (B, N, D) `points`."""
     if points.is_cuda:
         return nearest_by_all_pairs(points, others)
-    return torch.from_numpy(neighbours.nearest(points.detach().numpy(), others.detach().numpy()))
+    pairs = zip(points.detach().numpy(), others.detach().numpy(), strict=True)
+    return torch.from_numpy(np.stack(list(threaded_map(_nearest_by_tree, pairs))))
+
+
+def _nearest_by_tree(pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    points, others = pair
+    return cKDTree(others, balanced_tree=False).query(points)[1]  # quicker to build, and it is used once
 
 
 def nearest_by_all_pairs(points: Tensor, others: Tensor) -> Tensor:

@@ -1,30 +1,28 @@
-"""Compiled code on disk, under a hash of the source that went into it.
+"""Where numba keeps compiled code: in a folder named for the hash of the whole source.
 
-numba's own cache goes by a kernel's file alone, so it misses a change to what the kernel inlines. It also
-compiles again in every install, and fails on a damaged entry or a folder that cannot be written.
+numba goes by a kernel's own file alone, so it would miss a change to what the kernel inlines.
 """
 
 import hashlib
 import os
 import pickle
-import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numba
 import platformdirs
-from numba.core import caching, serialize
 
-from part_core.storage.store import Store
+from part_core.storage import source
 
-LIMIT = 250 * 10**6  # bytes; the kernels of one version take about a tenth
-_ROOT = Path(__file__).parents[1]
-_IMPORT = re.compile(
-    rb"from part_core\.(exact|geometry|kernels)(?:\.(\w+))? import (.*)"
-)  # all that kernels use
+VERSIONS = 8  # of the source, whose kernels are kept
+ROOM = 50 * 10**6  # bytes that must be free, since numba fails on a full disk; twice what one version takes
+_NAME, _DIGITS = "part-core-", 16  # nothing else is ever removed: the folder may be shared
 
 
 def folder() -> Path:
@@ -34,57 +32,52 @@ def folder() -> Path:
 
 
 @cache
-def _imports(path: Path) -> tuple[bytes, list[Path]]:
-    source = path.read_bytes()
-    found = [
-        _ROOT / package.decode() / f"{name.decode()}.py"
-        for package, module, names in _IMPORT.findall(source)
-        for name in ([module] if module else re.findall(rb"\w+", names))
-    ]
-    return hashlib.sha256(source).digest(), [
-        path for path in found if path.is_file() and path != Path(__file__)
-    ]
-
-
-@cache
-def _digest(path: Path) -> str:
-    paths = [path]
-    for each in paths:
-        paths += [other for other in dict.fromkeys(_imports(each)[1]) if other not in paths]
-    return hashlib.sha256(b"".join(_imports(each)[0] for each in paths)).hexdigest()
-
-
-class _Files:
-    """One entry for each signature."""
-
-    def __init__(self, function: Callable) -> None:
-        self._name, self._source = function.__qualname__, Path(function.__code__.co_filename)
-
-    def _facts(self, key: Any) -> str:
-        return repr((_digest(self._source), self._name, str(key[0]), key[1], numba.__version__, sys.version))
-
-    def load(self, key: Any) -> Any:
-        data = Store(folder(), LIMIT).load(self._facts(key))
-        return None if data is None else pickle.loads(data)
-
-    def save(self, key: Any, code: Any) -> None:
-        Store(folder(), LIMIT).save(self._facts(key), serialize.dumps(code))
-
-
-class KernelCache(caching.FunctionCache):
-    """Keeps numba's way of reducing and rebuilding compiled code, and none of its files."""
-
-    def __init__(self, function: Callable) -> None:
-        self._name, self._py_func, self._cache_file = repr(function), function, _Files(function)
-        self._impl = caching.CompileResultCacheImpl.__new__(caching.CompileResultCacheImpl)
-        self._cache_path = str(folder())
-        self.enable()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # noqa: BLE001 - an entry that cannot be rebuilt is compiled again, and replaced
+def own_folder() -> Path | None:
+    """That of this source, or None if nothing can be kept. It counts as used from now."""
+    version = hashlib.sha256(f"{source.digest()} {numba.__version__} {sys.version_info[:2]}".encode())
+    own = folder().absolute() / (_NAME + version.hexdigest()[:_DIGITS])
+    try:
+        own.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=own).close()
+        if shutil.disk_usage(own).free < ROOM:
             return None
+    except OSError:
+        return None
+    with suppress(OSError):  # another process may be tidying too
+        os.utime(own)
+        versions = sorted(folder().glob(_NAME + "[0-9a-f]" * _DIGITS), key=os.path.getmtime, reverse=True)
+        for unused in versions[VERSIONS:]:
+            shutil.rmtree(unused, ignore_errors=True)
+        for entry in filter(_is_cut_short, own.glob("*.nb[ci]")):
+            entry.unlink()
+    return own
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        self._cache_file.save(self._index_key(signature, result.codegen), self._impl.reduce(result))
+
+def _is_cut_short(entry: Path) -> bool:
+    """As a power cut leaves it. numba would fail on it in every run."""
+    with entry.open("rb") as file:
+        file.seek(max(entry.stat().st_size - 1, 0))
+        return file.read() != pickle.STOP
+
+
+@dataclass(frozen=True)
+class Locator:
+    """For numba's setting CACHE_LOCATOR_CLASSES. With its own, each install would compile again."""
+
+    package: str
+
+    @classmethod
+    def from_function(cls, function: Callable, file: str) -> "Locator":
+        return cls(Path(file).parent.name)
+
+    def get_cache_path(self) -> str:
+        return str(own_folder())
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return source.digest()
+
+    def get_disambiguator(self) -> str:
+        return self.package  # numba names the file after the module and the function

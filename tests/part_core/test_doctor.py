@@ -74,6 +74,9 @@ def test_a_wrong_result_fails_the_self_test(run, monkeypatch):
 
 def test_the_oldest_versions_are_those_of_the_project():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    checked = {f"{name.replace('PIL', 'pillow')}>={version}" for name, version in doctor.OLDEST.items()}
+    checked = {
+        f"{name.replace('PIL', 'pillow').replace('_', '-')}>={version}"
+        for name, version in doctor.OLDEST.items()
+    }
     assert checked <= set(declared)
     assert {line.partition(">")[0] for line in set(declared) - checked} == {"rich", "tensorboard", "typer"}

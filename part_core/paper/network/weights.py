@@ -14,12 +14,11 @@ from torch import Tensor
 from part_core.errors import InputError
 from part_core.paper.network.architecture import Architecture
 from part_core.paper.network.model import Network
+from part_core.storage import source
 
 FORMAT = "1"
 NETWORK = "network."  # prefix of the network's tensors; a checkpoint has others too
-_PACKAGE = Path(__file__).resolve().parents[2]
-# A wheel has the folder inside the package; a checkout and the add-on's zip have it alongside.
-SHIPPED = (_PACKAGE if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent) / "weights" / "part.safetensors"
+SHIPPED = source.WEIGHTS
 
 
 @dataclass(frozen=True, eq=False)

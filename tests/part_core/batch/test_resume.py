@@ -5,6 +5,7 @@ import pytest
 
 from part_core import Settings
 from part_core.batch import resume
+from part_core.storage import source
 
 
 def test_only_what_changed_is_worked_again(batch):
@@ -73,10 +74,8 @@ def test_weights_and_code_count_by_their_content(batch, monkeypatch):
     def digest(weights):
         return resume.BatchSpec.of(Path("kit"), Settings(weights=weights)).digest
 
-    assert resume.SHIPPED.is_file()
-    shutil.copy(resume.SHIPPED, "copy")
-    assert digest("") == digest("copy") != digest("kit/rock.ply")
-    monkeypatch.setattr(resume, "PACKAGE", Path("in"))
+    shutil.copy(source.WEIGHTS, "copy")
     before = digest("")
-    Path("in/pipeline.py").write_text("pass")
+    assert before == digest("copy") != digest("kit/rock.ply")
+    monkeypatch.setattr(source, "digest", lambda: "another version")
     assert digest("") != before

@@ -1,11 +1,10 @@
 import os
-import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
+import numba
 import pytest
 
 import part_core
@@ -39,24 +38,32 @@ def test_code_is_shared_by_installs_until_what_it_inlines_changes(run, tmp_path)
     assert run("second") == ["0.5", "0"]
 
 
-def test_a_damaged_or_unwritable_cache_only_costs_time(run, tmp_path):
+@pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+@pytest.mark.parametrize("spoil", [lambda data: b"", lambda data: data[:-100] + bytes(100)])
+def test_an_entry_that_is_cut_short_is_compiled_again(run, tmp_path, suffix, spoil):
     run("first")
-    for path in (tmp_path / "cache").iterdir():
-        path.write_bytes(path.read_bytes()[:-100] + bytes(100))
+    for path in (tmp_path / "cache").glob(f"*/*.{suffix}"):
+        path.write_bytes(spoil(path.read_bytes()))
     assert run("first") == ["1.0", "0"]
-    shutil.rmtree(tmp_path / "cache")
+
+
+def test_an_unwritable_cache_only_costs_time(run, tmp_path):
     (tmp_path / "cache").touch()
-    assert run("first") == ["1.0", "0"]
+    assert [run("first"), run("first")] == [["1.0", "0"]] * 2
+    assert not list(tmp_path.rglob("*.nbi"))
 
 
-def test_an_entry_that_is_whole_but_no_code_is_compiled_again(tmp_path, monkeypatch):
-    def doubled(x):
-        return 2 * x
-
+def test_only_our_own_oldest_versions_are_removed(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    with monkeypatch.context() as patch:
-        patch.setattr(kernel_cache, "serialize", SimpleNamespace(dumps=lambda _: pickle.dumps("no code")))
-        compiled(doubled)(1)
-    for hits in (0, 1):
-        kernel = compiled(doubled)
-        assert (kernel(4), sum(kernel.stats.cache_hits.values())) == (8, hits)
+    old = [tmp_path / f"part-core-{number:016x}" for number in range(kernel_cache.VERSIONS + 2)]
+    others = [tmp_path / "part-core-notes", tmp_path / "scipy_0123"]
+    for age, folder in enumerate(old + others):
+        folder.mkdir()
+        os.utime(folder, (1e9 - age, 1e9 - age))
+    own = kernel_cache.own_folder.__wrapped__()
+    assert set(tmp_path.iterdir()) == {own, *old[: kernel_cache.VERSIONS - 1], *others}
+
+
+def test_the_callers_own_kernels_keep_their_cache():
+    compiled(shutil.copy)
+    assert os.environ.get("NUMBA_CACHE_LOCATOR_CLASSES", "") == numba.config.CACHE_LOCATOR_CLASSES
