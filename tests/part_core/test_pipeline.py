@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 import trimesh
 from scipy.spatial.transform import Rotation
 
@@ -114,8 +115,16 @@ def test_the_same_seed_gives_the_same_result(chair, library):
 
 
 def test_the_batched_kernels_rebuild_the_chair_too(chair, library, monkeypatch):
-    monkeypatch.setattr(kernels, "bind", lambda field, parts, _: BatchedKernels(field, parts, "cpu"))
-    assert_is_the_chair(assemble(chair, library))
+    monkeypatch.setattr(kernels, "CpuKernels", None)
+    monkeypatch.setattr("part_core.search.context.bind", lambda *tables: BatchedKernels(*tables[:2], "cpu"))
+    assert_is_the_chair(assemble(chair, library, Settings(device="cpu")))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
+def test_cuda_rebuilds_the_chair_and_repeats_itself(chair, library):
+    first, second = (assemble(chair, library, Settings(device="cuda")) for _ in range(2))
+    assert_is_the_chair(first)
+    assert first.to_json() == second.to_json()
 
 
 def test_a_missing_part_shows_in_coverage_and_fit(chair):

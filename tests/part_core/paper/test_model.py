@@ -32,8 +32,8 @@ def predictor(network, parts):
     return Predictor(network, features, part_lengths(samples, half))
 
 
-def predict(network, parts, scene):
-    points = scene.surface.field.discs[:, :3]
+def predict(network, parts, context):
+    points = context.surface.field.surfels[:, :3]
     return predictor(network, parts).predict(points, 1000, Frame.square(points, "z"))
 
 
@@ -89,23 +89,26 @@ def test_gradients_stay_finite_at_tied_eigenvalues(diagonal):
     assert parameters.grad.isfinite().all() and parameters.grad.any()
 
 
-def test_a_prediction_repeats_exactly(network, library, scene):
-    first, second = (predict(network, library.parts, scene) for _ in range(2))
+def test_a_prediction_repeats_exactly(network, library, context):
+    first, second = (predict(network, library.parts, context) for _ in range(2))
     for name, array in vars(first).items():
         np.testing.assert_array_equal(array, getattr(second, name))
 
 
-def test_library_order_does_not_matter(network, library, scene):
+def test_library_order_does_not_matter(network, library, context):
     order = np.random.default_rng(0).permutation(len(library.parts))
-    first, second = predict(network, library.parts, scene), predict(network, library.only(order).parts, scene)
+    first, second = (
+        predict(network, library.parts, context),
+        predict(network, library.only(order).parts, context),
+    )
     np.testing.assert_allclose(np.exp(first.retrieval[:, [*order, -1]]), np.exp(second.retrieval), atol=2e-3)
     np.testing.assert_allclose(np.exp(first.segmentation), np.exp(second.segmentation), atol=2e-3)
     np.testing.assert_allclose(first.pose[..., 3], second.pose[..., 3], atol=2e-3)
 
 
 @torch.no_grad()
-def test_batching_changes_nothing(network, library, scene):
-    table, points = library.table, scene.surface.points - scene.surface.points.mean(0)
+def test_batching_changes_nothing(network, library, context):
+    table, points = library.table, context.surface.points - context.surface.points.mean(0)
     together = network.encode_parts(part_grids(table.samples, table.half, SMALL))
     np.testing.assert_allclose(together, predictor(network, library.parts).features, atol=1e-4)
 
@@ -121,11 +124,11 @@ def test_batching_changes_nothing(network, library, scene):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("size", [1, 1000])
-def test_any_library_size_works(network, library, scene, size, device):
+def test_any_library_size_works(network, library, context, size, device):
     one = predictor(weights.Weights.read(weights.SHIPPED).network.to(device), library.parts[:1])
     many = Predictor(one.network, *(array.repeat(size, 0) for array in (one.features, one.sizes)))
     prediction = many.predict(
-        scene.surface.field.discs[:, :3], 10_000, Frame.square(scene.surface.points, "z")
+        context.surface.field.surfels[:, :3], 10_000, Frame.square(context.surface.points, "z")
     )
     assert prediction.retrieval.shape == (SMALL.queries, size + 1)
     np.testing.assert_allclose(np.exp(prediction.segmentation).sum(0), np.ones(10_000), atol=1e-4)

@@ -14,7 +14,7 @@ from part_core.storage.store import Store
 BUSY = """
 import sys
 from pathlib import Path
-from part_core.store import Store
+from part_core.storage.store import Store
 
 store, found = Store(Path(sys.argv[1]), 200_000), 0
 print(flush=True), input()
