@@ -16,7 +16,7 @@ from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.mosaic import Flaws
 from part_core.search.propose import geometric, regions, relatives, standing
-from part_core.search.refine import fast
+from part_core.search.refine import centring, fast
 from part_core.search.solution import Solution
 from part_core.search.tidy import joining, symmetry
 from part_core.settings import Settings
@@ -47,7 +47,7 @@ def solve(
     with proposers(plain, settings, device, progress) as steps:
         found = search(plain, steps, within(progress, 0, 0.6))
     if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1:
-        chosen = found.completed(context)
+        chosen = completed(context, centring.centred(plain, found.chosen))
     else:
         context = loosened(context, settings)
         chosen = _approximation(context, flaws, settings, device, within(progress, 0.6, 0.4))
@@ -122,6 +122,15 @@ def loosened(context: SearchContext, settings: Settings) -> SearchContext:
     tolerance = settings.tolerance or max(context.surface.tolerance, LOOSE_TOLERANCE * context.surface.radius)
     surface = replace(context.surface.by_extent(context.rng), tolerance=tolerance)
     return replace(context, surface=surface, kernels=context.kernels.on(surface.field), is_loose=True)
+
+
+def completed(context: SearchContext, chosen: Candidates) -> Candidates:
+    """Under `use_all`, with the parts for which no place was found, at the target's centre."""
+    left = context.stock.less(chosen.part).counts * context.stock.use_all
+    part = np.repeat(np.arange(len(left)), left)
+    return Candidates.join(
+        [chosen, Candidates.of(part, np.tile(np.eye(3, 4), (len(part), 1, 1)), "inventory")]
+    )
 
 
 def _approximation(

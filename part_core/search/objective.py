@@ -26,7 +26,7 @@ EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the n
 TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
 
 
-def _clarity(surface: Surface) -> float:
+def clarity(surface: Surface) -> float:
     """1 without noise, and 0 where it hides whether a fit is exact."""
     return max(1 - surface.noise / (EXACT * surface.tolerance), 0)
 
@@ -46,7 +46,7 @@ def qualities(context: SearchContext) -> np.ndarray:
         return np.rint(
             PERFECT * (CLOSE_SHARE * tight + (1 - CLOSE_SHARE) * (1 - (steps / LOOSE) ** 4) ** 2)
         ).astype(np.uint8)
-    share = EXACT_SHARE * _clarity(context.surface)
+    share = EXACT_SHARE * clarity(context.surface)
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 
@@ -76,7 +76,7 @@ def costs(
     context: SearchContext, candidates: Candidates, distance: np.ndarray, free_space: np.ndarray
 ) -> np.ndarray:
     surface = context.surface
-    unseen = (distance > surface.field.slack).mean(1) * (1 if surface.is_partial else 1 - _clarity(surface))
+    unseen = (distance > surface.field.slack).mean(1) * (1 if surface.is_partial else 1 - clarity(surface))
     rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + MISFIT_PENALTY * misfit(
         context, distance, free_space
     ).mean(1)

@@ -58,14 +58,6 @@ class Solution:
     def chosen(self) -> Candidates:
         return self.pool[np.arange(self.size)]
 
-    def completed(self, context: SearchContext) -> Candidates:
-        """The chosen, and under `use_all` the parts for which no place was found, at the target's centre."""
-        left = context.stock.less(self.chosen.part).counts * context.stock.use_all
-        part = np.repeat(np.arange(len(left)), left)
-        return Candidates.join(
-            [self.chosen, Candidates.of(part, np.tile(np.eye(3, 4), (len(part), 1, 1)), "inventory")]
-        )
-
     @cached_property
     def held(self) -> np.ndarray:
         """(E,) each evidence point's quality, 0 to 1."""
@@ -76,6 +68,11 @@ class Solution:
         """(E,) the chosen candidate that explains each evidence point best, or -1."""
         nothing = np.zeros((1, self.quality.shape[1]), np.uint8)
         return (np.concatenate([nothing, self.quality[: self.size]]).argmax(0) - 1).astype(np.int32)
+
+    def sole_owner(self, lead: float) -> np.ndarray:
+        """(E,) the `owner`, but -1 where its quality is less than `lead` above another's."""
+        ranked = np.sort(np.pad(self.quality[: self.size], ((2, 0), (0, 0))), axis=0)
+        return np.where(ranked[-1] - ranked[-2] >= lead * PERFECT, self.owner, -1).astype(np.int32)
 
     @property
     def value(self) -> float:

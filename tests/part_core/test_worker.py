@@ -144,8 +144,10 @@ SECOND_PRESS = """
 import sys
 from pathlib import Path
 from numba.core.caching import Cache
-from part_core import cache, library, worker
-from part_core.network import weights
+from part_core import worker
+from part_core.library import index
+from part_core.paper.network import weights
+from part_core.storage import cache
 
 def press(folder):
     runner.run(Path(folder), lambda *_: None)
@@ -154,7 +156,7 @@ def press(folder):
 runner = worker.Runner()
 modules = press(sys.argv[1])
 # Any call of these now fails: kernels, the index and its tables, and the weights.
-Cache.load_overload = cache.cached = library.pair_frames = weights.Weights.read = None
+Cache.load_overload = cache.cached = index.pair_frames = weights.Weights.read = None
 assert press(sys.argv[2]) == modules
 """
 

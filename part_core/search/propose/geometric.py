@@ -7,6 +7,7 @@ from part_core.geometry.boxes import Boxes
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.mosaic import Flaws
+from part_core.search.objective import clarity
 from part_core.search.propose import regions, screening, sites, variants
 from part_core.search.propose.masks import Masks
 from part_core.search.refine import fast
@@ -17,6 +18,7 @@ PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and ca
 SCALED = 40  # parts that are scaled to each box
 PATCHY = 0.25  # under this patchiness, there is no mosaic
 OVERHANG = 1.5  # tolerances at each end
+NOISY_LEAD = 0.4  # of a point's quality, that noise can give to a part that only runs through its true one
 
 
 def propose(context: SearchContext, solution: Solution) -> Candidates:
@@ -68,17 +70,16 @@ def one_per_mosaic(context: SearchContext, solution: Solution) -> Candidates:
 
 
 def trimmed(context: SearchContext, solution: Solution) -> Candidates:
-    """For chosen parts that reach far beyond the points that they explain, parts of those points' size."""
-    masks = Masks.of(context, solution.owner)
+    """For chosen parts that reach far beyond the points that they alone explain, parts of that size."""
+    owner, chosen = solution.sole_owner(NOISY_LEAD * (1 - clarity(context.surface))), solution.chosen
+    masks = Masks.of(context, owner)
     if not masks:
         return Candidates.none()
-    half = context.library.table.half[solution.chosen.part[masks.label]] * poses.scales(
-        solution.chosen.pose[masks.label]
-    )
+    half = context.library.table.half[chosen.part[masks.label]] * poses.scales(chosen.pose[masks.label])
     overhang = (half - masks.boxes.half).max(1) / context.surface.tolerance
     worst = np.argsort(-overhang, kind="stable")[:PIECES]
-    is_tried = np.isin(solution.owner, masks.label[worst[overhang[worst] > OVERHANG]])
-    return _one_each(context, np.where(is_tried, solution.owner, -1), solution)
+    is_tried = np.isin(owner, masks.label[worst[overhang[worst] > OVERHANG]])
+    return _one_each(context, np.where(is_tried, owner, -1), solution)
 
 
 def _one_each(context: SearchContext, owner: np.ndarray, solution: Solution) -> Candidates:

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from part_core.geometry import poses
 from part_core.paper import optimiser
 from part_core.search.candidates import Candidates
-from part_core.search.refine import fast
+from part_core.search.refine import centring, fast
 from part_core.search.solution import Solution
 
 
@@ -29,14 +29,14 @@ def _span(context, part):
 
 def together(context, candidates):
     judged = Solution.judge(context, candidates)
-    return fast.fit_together(context, replace(judged, size=len(candidates)))
+    return centring.centred(context, fast.fit_together(context, replace(judged, size=len(candidates))))
 
 
 def test_the_fast_solver_brings_nudged_parts_home(context, truth, nudged):
     found = together(context, fast.fit(context, nudged))
     assert np.median(errors(context, nudged, truth)) > 0.01
     assert np.median(errors(context, found, truth)) < 0.001
-    assert errors(context, found, truth).max() < 0.01
+    assert errors(context, found, truth).max() < 0.005
 
 
 def test_the_fast_solver_brings_home_parts_that_are_turned_and_far_off(context, truth):
@@ -51,10 +51,16 @@ def test_the_fast_solver_brings_home_parts_that_are_turned_and_far_off(context, 
 
 
 def test_buried_faces_do_not_drag_true_poses_away(context, truth):
-    assert (
-        errors(context, together(context, truth), truth).max() < 0.01
-    )  # the tolerance; a slat that is buried at both ends can slide
+    assert errors(context, together(context, truth), truth).max() < 0.005
     assert np.median(errors(context, together(context, truth), truth)) < 0.001
+
+
+@pytest.mark.parametrize("slide", [-0.025, 0.025])
+def test_a_rail_that_is_buried_at_both_ends_is_centred(context, truth, slide):
+    is_rail = np.array([context.library.shapes[part].name == "stretcher" for part in truth.part])
+    pose = truth.pose.copy()
+    pose[is_rail, :, 3] += slide * context.surface.radius * pose[is_rail, :, 0]
+    assert errors(context, centring.centred(context, truth.posed(pose)), truth).max() < 0.005
 
 
 def test_eq_10_on_a_case_worked_by_hand():
