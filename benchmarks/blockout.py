@@ -85,8 +85,8 @@ def _hidden(boxes: np.ndarray, axis: int, line: float, us: np.ndarray, vs: np.nd
 def main(path: Path) -> None:
     target, library = blockout.blockout(), Library.index(blockout.kit())
     dressed = modular.dress(target, library, Stock.unlimited(library), Settings(grid=blockout.STEP))
-    assert dressed is not None  # with a grid it raises instead
-    (placements, left), parts = dressed, {shape.name: shape for shape in library.shapes}
+    assert not isinstance(dressed, str)  # with a grid it raises instead
+    (placements, left, _), parts = dressed, {shape.name: shape for shape in library.shapes}
     found = faults(solids(placements, parts))
     print(f"{len(placements)} pieces, {left.sum()} faces left")
     print(f"gap {found.gap:.4f} m2, overlap {found.overlap:.4f} m3, openings blocked {found.blocked:.4f} m2")

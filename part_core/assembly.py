@@ -43,11 +43,18 @@ class Structure:
 @dataclass(frozen=True, eq=False)
 class Assembly:
     placements: tuple[Placement, ...]
-    coverage: float  # share of the target's surface that the parts explain, 0 to 1
+    coverage: float  # share of the target, less `ignored`, that lies within `tolerance` of the parts
     # The target's faces, or a cloud's points, that no part explains. The JSON does not hold them.
     remainder: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     units: float = 1.0  # the factor from the kit to the target, which every matrix includes
     structure: Structure | None = None  # not for an empty result, or one of hundreds of parts
+    job: str = ""  # copies, rebuild, approximate or dress; nothing if a stored result does not say
+    tolerance: float = 0.0  # in the target's units; the widest, if it varies over the target
+    ignored: float = 0.0  # share of the target that was taken to need no parts
+    notes: tuple[str, ...] = ()  # what else was assumed, and what to try
+
+    def noting(self, *notes: str) -> "Assembly":
+        return replace(self, notes=(*self.notes, *notes))
 
     def to_json(self) -> str:
         placements = [
@@ -60,10 +67,16 @@ class Assembly:
             }
             for p in self.placements
         ]
-        facts = {"units": self.units, "structure": self.structure and asdict(self.structure)}
-        return json.dumps(
-            {"format": FORMAT, "coverage": round(self.coverage, 4), **facts, "placements": placements}
-        )
+        facts = {
+            "job": self.job,
+            "coverage": round(self.coverage, 4),
+            "tolerance": self.tolerance,
+            "ignored": round(self.ignored, 4),
+            "notes": self.notes,
+            "units": self.units,
+            "structure": self.structure and asdict(self.structure),
+        }
+        return json.dumps({"format": FORMAT, **facts, "placements": placements})
 
     @classmethod
     def from_json(cls, text: str) -> "Assembly":
@@ -77,4 +90,6 @@ class Assembly:
         if structure := stored.get("structure"):
             pairs = {name: tuple(map(tuple, structure[name])) for name in ("contacts", "overlaps")}
             structure = Structure(**structure | pairs)
-        return cls(placements, stored["coverage"], units=stored.get("units", 1.0), structure=structure)
+        facts = {name: stored[name] for name in ("units", "job", "tolerance", "ignored") if name in stored}
+        notes = tuple(stored.get("notes", ()))
+        return cls(placements, stored["coverage"], structure=structure, notes=notes, **facts)

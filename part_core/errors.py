@@ -8,6 +8,6 @@ class InputError(Exception):
 class UnitsError(InputError):
     """A kit and a target that plainly differ in their units."""
 
-    def __init__(self, message: str, factor: float = 0.0) -> None:
+    def __init__(self, message: str, factor: float = 1.0) -> None:
         super().__init__(message)
-        self.factor = factor  # by which the kit would have to be scaled
+        self.factor = factor  # by which the kit would have to be scaled; 1 if that is not known

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
-
 from part_core import exact
 from part_core.assembly import Assembly
 from part_core.geometry.threads import one_blas_thread
@@ -12,40 +10,55 @@ from part_core.kernels import devices
 from part_core.library import Library
 from part_core.library.stock import stocked
 from part_core.progress import Progress, silent, within
-from part_core.result import structure
+from part_core.result import notes
 from part_core.search import units
 from part_core.settings import Settings
 from part_core.shape import Shape, Up
 from part_core.work import Work
 
+SEARCH_SHARE = 0.9  # of the progress bar
+
 
 @one_blas_thread()
-def assemble(target: Shape, library: Library, settings: Settings, progress: Progress = silent) -> Assembly:
-    """Rebuild `target` from library parts, on the CPU if CUDA fails."""
+def assemble(
+    target: Shape, library: Library, settings: Settings, progress: Progress = silent, is_whole: bool = True
+) -> Assembly:
+    """Rebuild `target` from library parts, on the CPU if CUDA fails.
+
+    Unless it `is_whole`, it is a scrap of one, whose size and coverage say nothing about the kit.
+    """
     return devices.run(
-        lambda device: _assemble(target, library, replace(settings, device=device), progress), settings.device
+        lambda device: _assemble(target, library, replace(settings, device=device), progress, is_whole),
+        settings.device,
     )
 
 
-def _assemble(target: Shape, library: Library, settings: Settings, progress: Progress) -> Assembly:
-    device, target = prepare(settings), target.with_up(up_of(target, settings))
+def _assemble(
+    target: Shape, library: Library, settings: Settings, progress: Progress, is_whole: bool
+) -> Assembly:
+    device, target = prepare(settings), target.with_up(up_of(target, settings)).without_loose_vertices()
     library, stock = stocked(library, settings)
-    factor, is_fitted = 1.0, settings.fit_units
-    if is_fitted:
-        factor = units.factor(target, library, settings, device, within(progress, 0, 0.5))
-        target, progress = exact.shrunk(target, factor), within(progress, 0.5, 0.5)
-        settings = settings.in_units(factor)
+    doubts_units = is_whole and not (settings.fit_units or settings.tolerance)
+    factor, is_sure = 1.0, True
+    if settings.fit_units:
+        factor, is_sure = units.estimate(target, library, settings, device, within(progress, 0, 0.5))
+        target, settings = exact.shrunk(target, factor), settings.in_units(factor)
+        progress = within(progress, 0.5, 0.5)
     work = Work(target, library, stock, settings, device)
     is_dressed = settings.is_modular and work.dress(progress)
     if not is_dressed:
         work.copy(progress)
-    if not (work.placements or is_fitted):
+    if doubts_units and not work.placements:
         units.check(target, library, settings, device, progress)
     if settings.searches and not (work.is_done or is_dressed):
-        work.approximate(progress)
-    placements = tuple(placement.scaled(factor) for placement in work.placements)
-    held = structure.of(placements, library, target.up)
-    return Assembly(placements, work.coverage, np.flatnonzero(work.left), factor, held)
+        work = work.searched(within(progress, 0, SEARCH_SHARE))
+    result = work.result(factor)
+    if not is_sure and result.job == "approximate":
+        result = result.noting(notes.GUESSED_UNITS)
+    rest = within(progress, SEARCH_SHARE, 1 - SEARCH_SHARE)
+    if doubts_units and work.is_misfit and (hint := units.hint(target, library, settings, device, rest)):
+        return replace(result, notes=(hint, *result.notes))
+    return result.noting(*notes.advice(result, target, library, work.stock, settings)) if is_whole else result
 
 
 def up_of(target: Shape, settings: Settings) -> Up:

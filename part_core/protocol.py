@@ -65,7 +65,7 @@ class Event:
     state: Literal["running", "done", "cancelled", "refused", "failed"]
     message: str = ""
     done: float = 0.0  # share of the whole job, 0 to 1
-    units: float = 0.0  # in a refusal over units, the factor that the kit lacks
+    units: float = 0.0  # in a refusal over units, the factor that the kit lacks, or 1 if it is not known
 
     def to_line(self) -> bytes:
         return json.dumps(asdict(self)).encode() + b"\n"

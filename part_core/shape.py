@@ -80,6 +80,18 @@ class Shape:
     def with_up(self, up: Up) -> "Shape":
         return self if up == self.up else replace(self, up=up)
 
+    def without_loose_vertices(self) -> "Shape":
+        """A vertex of no face is no part of a mesh, however far off it lies. The faces keep their numbers."""
+        is_used = np.zeros(len(self.vertices), bool)
+        is_used[self.faces] = True
+        if self.is_cloud or is_used.all():
+            return self
+        return replace(self, vertices=self.vertices[is_used], faces=(np.cumsum(is_used) - 1)[self.faces])
+
+    def sizes(self) -> np.ndarray:
+        """What each face, or each point of a cloud, counts for in a share of the whole."""
+        return np.ones(len(self.vertices)) if self.is_cloud else self.areas()
+
     def only(self, indices: np.ndarray) -> "Shape":
         """These faces, or these points of a cloud, without the vertices that are then unused."""
         if self.is_cloud:

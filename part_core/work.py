@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from part_core import exact, modular
-from part_core.assembly import Placement
+from part_core.assembly import Assembly, Placement
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import Progress, within
-from part_core.result import report
+from part_core.result import notes, report, structure
 from part_core.search import constraints, loop
 from part_core.search.context import SearchContext
 from part_core.settings import Settings
@@ -22,6 +22,7 @@ PARTS_AN_OBJECT = (
     10  # a remainder is penalised as part of an object of this many copies, not of a whole level
 )
 WHOLLY = 0.9  # of a face
+BUILT = 0.75  # of an unfurnished room: if the kit's parts cover more, it is a cabinet
 BY_CHANCE = 0.5  # of a blockout's area; fewer exact copies are boxes that happen to have a wall's size
 
 
@@ -34,12 +35,19 @@ class Work:
     device: str
     placements: list[Placement] = field(default_factory=list)
     copied: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # the parts of the exact copies
+    tolerance: float = 0.0  # the widest at which anything counts as explained
+    notes: list[str] = field(default_factory=list)
+    jobs: dict[str, float] = field(default_factory=dict)  # how much of the target each has explained
+    is_loose: bool = False  # the kit seemed to lack the true parts of some tile,
+    is_widened: bool = False  # and its tolerance was widened for that
     sizes: np.ndarray = field(init=False)  # of each face or point; 0 for one that needs no part
+    whole: float = field(init=False)  # their sum before any was ignored
     left: np.ndarray = field(init=False)  # whether each is not wholly explained
     partly: np.ndarray = field(init=False)  # the share of it that is
 
     def __post_init__(self) -> None:
-        self.sizes = np.ones(len(self.target.vertices)) if self.target.is_cloud else self.target.areas()
+        self.sizes = self.target.sizes()
+        self.whole = self.sizes.sum()
         self.left, self.partly = np.ones(len(self.sizes), bool), np.zeros(len(self.sizes), np.float32)
 
     @property
@@ -47,28 +55,86 @@ class Work:
         return self._share(np.where(self.left, self.partly, 1))
 
     @property
+    def ignored(self) -> float:
+        return float(1 - self.sizes.sum() / self.whole)
+
+    @property
+    def job(self) -> str:
+        if self.jobs:
+            return max(self.jobs, key=self.jobs.__getitem__)
+        return "rebuild" if self.settings.searches else "copies"
+
+    @property
     def is_done(self) -> bool:
         return self._share(self.left) <= NEGLIGIBLE
+
+    @property
+    def is_misfit(self) -> bool:
+        """Whether the kit, as it is, seems to have none of the target's own parts."""
+        return self.job == "approximate" or not self.placements
+
+    def result(self, factor: float) -> Assembly:
+        """For the target at `factor` times this one's size."""
+        placements, assumed = (
+            tuple(placement.scaled(factor) for placement in self.placements),
+            list(self.notes),
+        )
+        if self.is_loose:
+            assumed.append(notes.ALL_LACKING if self.job == "approximate" else notes.SOME_LACKING)
+        if self.is_widened:
+            assumed.append(notes.WIDENED)
+        return Assembly(
+            placements,
+            self.coverage,
+            np.flatnonzero(self.left),
+            factor,
+            structure.of(placements, self.library, self.target.up),
+            self.job,
+            float(self.tolerance * factor),
+            self.ignored,
+            tuple(assumed),
+        )
 
     def copy(self, progress: Progress) -> None:
         copies = self._copies(self.settings, progress)
         stock = self.stock.less(copies.part)
-        if not (stock.use_all and stock.counts.any() and self._share(copies.left) <= NEGLIGIBLE):  # no room
-            self.placements, self.left = copies.placements, copies.left
-            self.copied, self.stock = copies.part, stock
+        has_no_room = stock.use_all and stock.counts.any() and self._share(copies.left) <= NEGLIGIBLE
+        if copies.placements and not has_no_room:
+            self.placements, self.left, self.tolerance = copies.placements, copies.left, copies.tolerance
+            self.copied, self.stock, self.jobs["copies"] = copies.part, stock, self.sizes[~self.left].sum()
 
     def dress(self, progress: Progress) -> bool:
         """Whether the target is a blockout for a modular kit. If so, it is dressed."""
         # Unscaled, since a blockout's boxes are stretched copies of any plain wall.
         if self._share(~self._copies(replace(self.settings, scale="fixed"), progress).left) > BY_CHANCE:
             return False
-        if found := modular.dress(self.target, self.library, self.stock, self.settings, progress):
-            self.placements, self.left = found
-        return found is not None
+        found = modular.dress(self.target, self.library, self.stock, self.settings, progress)
+        if isinstance(found, str):
+            self.notes.append(notes.undressed(found))
+            return False
+        self.placements, self.left, self.tolerance = found
+        self.stock = self.stock.less(self.library.numbers(self.placements))
+        self.jobs["dress"] = self.sizes[~self.left].sum()
+        return True
 
-    def approximate(self, progress: Progress) -> None:
-        settings, rng = self.settings, np.random.default_rng(self.settings.seed)
-        found = self._tiles(rng)
+    def searched(self, progress: Progress) -> "Work":
+        """With the closest parts for what is left."""
+        rng = np.random.default_rng(self.settings.seed)
+        may_be_room = self.settings.rotation != "free" and not (self.placements or self.stock.use_all)
+        if not (may_be_room and (found := room.tiles(self.target, self.library, rng))):
+            self._search(self._tiles(), rng, progress)
+            return self
+        groups, is_building = found
+        as_room = replace(self, placements=[], notes=[*self.notes, notes.ROOM], jobs={})
+        as_room.sizes[is_building] = 0
+        as_room._search(groups, rng, progress)
+        if room.is_furnished(self.target, self.library, as_room.placements):
+            return as_room
+        self._search(self._tiles(), rng, progress)
+        return self if self.coverage > BUILT else as_room
+
+    def _search(self, found: list[tiles.Tile], rng: np.random.Generator, progress: Progress) -> None:
+        settings = self.settings
         facing = constraints.facing(self.target) if settings.rotation == "quarter" else None
         an_object = PARTS_AN_OBJECT * self.sizes[~self.left].sum() / max(len(self.copied), PARTS_AN_OBJECT)
         for number, tile in enumerate(found):
@@ -81,32 +147,45 @@ class Work:
                 surface, self.library, self.stock, settings, rng, self.device, tile.floor, facing
             )
             context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum())
-            judged, chosen = loop.solve(context, settings, self.device, steps)
-            chosen = chosen[tile.holds(chosen.pose[:, :, 3] + surface.centre)]
-            self.placements += report.placements(context, chosen)  # a loose search would flatter the fits
-            shares = report.explained(judged, chosen, self.target, tile.members, self.sizes[tile.members])
-            self.partly[tile.members] = np.maximum(self.partly[tile.members], shares)
-            self.left[tile.members[shares > WHOLLY]] = False
-            self.stock = self.stock.less(chosen.part)
+            self._add(tile, context, loop.solve(context, settings, self.device, steps))
+
+    def _add(self, tile: tiles.Tile, context: SearchContext, answer: loop.Answer) -> None:
+        chosen = answer.chosen[tile.holds(answer.chosen.pose[:, :, 3] + context.surface.centre)]
+        if not len(chosen):
+            self.tolerance = self.tolerance or context.surface.tolerance
+            return
+        self.placements += report.placements(context, chosen)  # a loose search would flatter the fits
+        sizes, tolerance = self.sizes[tile.members], answer.context.surface.tolerance
+        shares = report.explained(answer.context, chosen, self.target, tile.members, sizes)
+        self.partly[tile.members] = np.maximum(self.partly[tile.members], shares)
+        self.left[tile.members[shares > WHOLLY]] = False
+        self.stock, self.tolerance = self.stock.less(chosen.part), max(self.tolerance, tolerance)
+        job = "approximate" if answer.is_approximation else "rebuild"
+        self.jobs[job] = self.jobs.get(job, 0) + sizes @ shares
+        self.is_loose |= answer.context.is_loose
+        self.is_widened |= tolerance > context.surface.tolerance
 
     def _copies(self, settings: Settings, progress: Progress) -> exact.Copies:
         if self.target.is_cloud or not settings.uses("exact"):
             return exact.Copies([], np.zeros(0, int), self.left)
         return exact.propose(self.target, self.library, self.stock, settings, progress)
 
-    def _tiles(self, rng: np.random.Generator) -> list[tiles.Tile]:
+    def _tiles(self) -> list[tiles.Tile]:
         if self.settings.method == "paper":
             return [tiles.Tile(self.target, np.flatnonzero(self.left), tiles.EVERYWHERE)]
-        may_be_room = self.settings.rotation != "free" and not (self.placements or self.stock.use_all)
-        if may_be_room and (found := room.tiles(self.target, self.library, rng)):
-            groups, is_building = found
-            self.sizes[is_building] = 0
-            return groups
-        wanted = self.left
+        groups = [self.left]
         if not self.placements and not self.target.is_cloud:
-            wanted = ~shells.inner(self.target)
-            self.sizes[~wanted] = 0
-        return tiles.of(self.target, wanted, self.sizes, self.library, self.copied, self.stock)
+            lining, contents = shells.enclosed(self.target)
+            if lining.any():
+                self.sizes[lining] = 0
+                self.notes.append(notes.SHELLS)
+            # Apart, since no free space is known within a closed surface.
+            groups = [contents, ~lining & ~contents] if contents.any() else [~lining]
+        return [
+            tile
+            for group in groups
+            for tile in tiles.of(self.target, group, self.sizes, self.library, self.copied, self.stock)
+        ]
 
     def _share(self, some: np.ndarray) -> float:
         return float((self.sizes * some).sum() / max(self.sizes.sum(), 1e-300))

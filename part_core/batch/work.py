@@ -9,7 +9,7 @@ from part_core.batch.resume import BatchSpec, fingerprint, stamped
 from part_core.errors import InputError
 from part_core.formats.read import read_parts, read_shape
 from part_core.formats.remainder import encode_remainder
-from part_core.formats.tables import remarks, summary
+from part_core.formats.tables import summary
 from part_core.formats.write import encode_export, is_ours, make_folder, write_files
 from part_core.photo.inputs import for_lifted
 from part_core.progress import Progress, silent
@@ -67,4 +67,4 @@ def _assemble(spec: BatchSpec, task: Task, library: "Library", progress: Progres
     write_files(files | {task.result: stamped(assembly, made_from, task, files)})  # it marks the target done
     if task.remainder and task.remainder not in files and is_ours(task.remainder):
         task.remainder.unlink(missing_ok=True)
-    return ", ".join([summary(assembly), *remarks(assembly)])
+    return summary(assembly)

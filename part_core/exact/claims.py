@@ -56,9 +56,8 @@ class Claims:
         )
         before = len(self._copies)
         for find in finds[np.lexsort(keys)]:
-            if self.owners.face[int(find[WITNESS])] < 0:
-                while self._stock[int(find[PART])] and self._claim(find):
-                    pass
+            if self.owners.face[int(find[WITNESS])] < 0 and self._stock[int(find[PART])]:
+                self._claim(find)
         self._add_backward_faces()
         new = [number for number in range(before, len(self._copies)) if self.owners.size[number]]
         for number in reversed([number for number in new if self._is_contradicted(self._copies[number])]):
@@ -68,15 +67,20 @@ class Claims:
                     self._hold(smaller)
         return np.count_nonzero(self.owners.size[before:])
 
-    def _claim(self, find: np.ndarray) -> bool:
-        """Add the copy if most of its faces are still free. Returns whether a duplicate may lie there too."""
-        pattern, pose = self._patterns[int(find[PART])], find[:12].reshape(1, 3, 4).copy()
-        template, room = pattern.template, overlay.room(pattern.template)
-        seen = overlay.lay(
-            self._mesh, self.owners, template, pose, find[REACH], len(template.points), self._scratch, room
-        )
+    def _claim(self, find: np.ndarray) -> None:
+        """Add the copy if most of its faces are still free."""
+        template, pose = self._patterns[int(find[PART])].template, find[:12].reshape(1, 3, 4).copy()
+        room, number = overlay.room(template), len(self._copies)
+
+        def lay() -> overlay.Verdict:
+            misses = len(template.points)
+            return overlay.lay(
+                self._mesh, self.owners, template, pose, find[REACH], misses, self._scratch, room
+            )
+
+        seen = lay()
         if seen.free < MOST * find[FREE] or seen.share < MOST * find[SHARE]:
-            return False
+            return
         faces = room.taken[: seen.wound].copy()
         replaces: tuple[int, ...] = ()
         if seen.free < seen.wound:
@@ -85,15 +89,19 @@ class Claims:
             replaces = tuple(others[counts >= MOST * self.owners.size[others]].tolist())
             faces = faces[np.isin(owner, (-1, *replaces))]
             if len(faces) <= self.owners.size[list(replaces)].sum():
-                return False
+                return
         gone = ~room.present & (template.area > 0) if seen.share < WHOLE or seen.missed else None
         for smaller in replaces:
             self._release(smaller)
         self._copies.append(Copy(int(find[PART]), pose[0], seen.share, faces, find[REACH], gone, replaces))
-        self._hold(len(self._copies) - 1)
-        if seen.taken > seen.wound:
-            self._backward[len(self._copies) - 1] = room.taken[seen.wound : seen.taken].copy()
-        return seen.strays >= MOST * seen.free
+        self._hold(number)
+        backward, is_doubled = room.taken[seen.wound : seen.taken].copy(), seen.strays >= MOST * seen.free
+        if is_doubled:  # the same faces again are this copy's. Their backs may be a neighbour's
+            while (seen := lay()).free:
+                self._extend(number, room.taken[: seen.wound])
+            backward = np.union1d(backward, overlay.strays_of(room, seen))
+        if len(backward):
+            self._backward[number] = backward
 
     def reopen(self) -> None:
         """Release the copies near unclaimed faces, since together they may be a larger part."""
@@ -109,11 +117,15 @@ class Claims:
     def _add_backward_faces(self) -> None:
         for number, faces in self._backward.items():
             if self.owners.size[number]:
-                faces = np.r_[self._copies[number].faces, faces[self.owners.face[faces] < 0]]
-                self._release(number)
-                self._copies[number] = replace(self._copies[number], faces=faces)
-                self._hold(number)
+                self._extend(number, faces)
         self._backward.clear()
+
+    def _extend(self, number: int, faces: np.ndarray) -> None:
+        """By those of `faces` that are free."""
+        faces = np.r_[self._copies[number].faces, faces[self.owners.face[faces] < 0]]
+        self._release(number)
+        self._copies[number] = replace(self._copies[number], faces=faces)
+        self._hold(number)
 
     def _is_contradicted(self, copy: Copy) -> bool:
         """Where faces were deleted there is a hole. Where another shape goes on, this is a near twin."""

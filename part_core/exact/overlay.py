@@ -58,6 +58,7 @@ class Verdict(NamedTuple):
     share: float  # of the part's area that is present; 0 if a whole island is not
     found: int  # vertices, paired in Overlay.fit
     missed: int
+    listed: int  # rows of Overlay.listed
 
 
 @compiled
@@ -89,7 +90,7 @@ def lay(
 ) -> Verdict:
     """`pose` is (1, 3, 4). With more than `misses` vertices missing, nothing is taken."""
     points, found, missed = _mark_points(mesh, template, pose, reach, misses, scratch.vertex, overlay)
-    verdict = Verdict(0, 0, 0, 0, 0.0, found, missed)
+    verdict = Verdict(0, 0, 0, 0, 0.0, found, missed, 0)
     if missed <= misses:
         listed = _list_faces(mesh, owners, template, points, scratch, overlay)
         rows = load_pose(pose, 0)
@@ -99,10 +100,16 @@ def lay(
             mesh, template, listed, is_mirrored ^ is_inside_out, scratch.vertex, overlay
         )
         share *= _has_every_island(template, overlay) and share >= INSIDE_OUT * is_inside_out
-        verdict = Verdict(taken, wound, free, strays, share, found, missed)
+        verdict = Verdict(taken, wound, free, strays, share, found, missed, listed)
     for index in range(points):
         scratch.vertex[overlay.points[index]] = 0
     return verdict
+
+
+def strays_of(overlay: Overlay, verdict: Verdict) -> np.ndarray:
+    """The faces that `verdict.strays` counts."""
+    face, _, _, whose = overlay.listed[: verdict.listed].T
+    return face[(face >= 0) & (whose == FREE)]
 
 
 @compiled

@@ -39,6 +39,7 @@ class Copies:
     placements: list[Placement]
     part: np.ndarray  # (C,) of each
     left: np.ndarray  # (F,) bool, the target's faces that no copy explains
+    tolerance: float = 0.0  # the furthest that a vertex of any of them was allowed to be off
 
 
 def propose(target: Shape, library: Library, stock: Stock, settings: Settings, progress: Progress) -> Copies:
@@ -91,9 +92,9 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
         pattern = patterns[copy.part]
         pose = poses.shifted(copy.pose, centre - copy.pose[:, :3] @ pattern.centre)
         placements.append(Placement(pattern.shape.name, poses.to_matrix(pose), copy.share, "exact"))
-    left[:] = False
+    left[:], reach = False, float(max((copy.reach for copy in copies), default=0))
     left[mesh.source[free]] = True
-    return Copies(placements, np.array([copy.part for copy in copies], int), left)
+    return Copies(placements, np.array([copy.part for copy in copies], int), left, reach)
 
 
 def shrunk(target: Shape, factor: float) -> Shape:

@@ -12,9 +12,16 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet evaluates a c
 
 
 def summary(assembly: Assembly) -> str:
+    """The figures, and then the notes."""
     placements = _counted(len(assembly.placements), "placement")
     parts = _counted(len({placement.part for placement in assembly.placements}), "part")
-    return f"{placements} of {parts}, {assembly.coverage:.1%} covered"
+    figures = [f"{placements} of {parts}", f"{assembly.coverage:.1%} covered"]
+    if assembly.placements:
+        figures[-1] += f" within {assembly.tolerance:.2g}"
+    if assembly.ignored:
+        figures.append(f"{assembly.ignored:.1%} ignored")
+    figures += [f"job: {assembly.job}", *_remarks(assembly)]
+    return ". ".join([", ".join(figures), " ".join(assembly.notes)]) if assembly.notes else ", ".join(figures)
 
 
 def parts_list(assembly: Assembly, stock: Mapping[str, int] | None = None) -> bytes:
@@ -39,8 +46,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def remarks(assembly: Assembly) -> list[str]:
-    """What an artist would want to know besides the summary."""
+def _remarks(assembly: Assembly) -> list[str]:
     found = [f"kit scaled by {assembly.units:.4g}"] if assembly.units != 1 else []
     if (structure := assembly.structure) and not all(placement.is_exact for placement in assembly.placements):
         found += [f"{structure.bodies} separate bodies"] * (structure.bodies > 1)

@@ -22,6 +22,13 @@ def heights_of(triangles: np.ndarray) -> np.ndarray:
     return 2 * np.linalg.norm(area_vectors(triangles), axis=1) / np.maximum(sides_of(triangles)[:, 2], 1e-300)
 
 
+def distinct(triangles: np.ndarray) -> np.ndarray:
+    """The index of one triangle for each place, however often and whichever way round it is stored."""
+    low, size = triangles.min((0, 1)), np.ptp(triangles, axis=(0, 1)).max()
+    centres = np.rint((triangles.mean(1, np.float64) - low) / size * 2**16).astype(np.int64)
+    return np.unique(centres @ [2**34, 2**17, 1], return_index=True)[1]
+
+
 def sample_triangles(
     triangles: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, float]:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from part_core.assembly import Placement
 from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes, principal_boxes
@@ -48,6 +49,11 @@ class Library:
 
     def only(self, indices: np.ndarray) -> "Library":
         return Library(tuple(self.shapes[i] for i in indices), tuple(self.parts[i] for i in indices))
+
+    def numbers(self, placements: Sequence[Placement]) -> np.ndarray:
+        """The index of each one's part."""
+        number = {shape.name: index for index, shape in enumerate(self.shapes)}
+        return np.array([number[placement.part] for placement in placements], int)
 
     def upright(self, up: Up) -> "Library":
         """With this axis up in every part."""
@@ -104,7 +110,7 @@ class Library:
         for pose, shape, part in zip(found, self.shapes, self.parts, strict=True):
             turn = rotation_between(shape.up, "z")[:3, :3]
             pose[:, :3] = turn @ part.to_file[:, :3]
-            pose[2, 3] = -((shape.vertices - part.to_file[:, 3]) @ turn[2]).min()
+            pose[2, 3] = -((shape.without_loose_vertices().vertices - part.to_file[:, 3]) @ turn[2]).min()
         return found
 
     @cached_property

@@ -11,7 +11,7 @@ from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.keypoints import keypoints
 from part_core.geometry.normals import crease_frames, dominant_directions, snapped, splat
 from part_core.geometry.rounding import Rounding
-from part_core.geometry.sampling import area_vectors, farthest_points, sample_triangles
+from part_core.geometry.sampling import area_vectors, distinct, farthest_points, sample_triangles
 from part_core.shape import Shape
 
 VERSION = 4  # of what `Part.analyse` computes; it is part of the cache's key
@@ -107,6 +107,4 @@ def _surface_of(shape: Shape, rng: np.random.Generator) -> np.ndarray:
     corners = shape.triangles()
     areas = np.linalg.norm(area_vectors(corners), axis=1)
     corners = corners[areas > 1e-7 * areas.max()]
-    low, size = corners.min((0, 1)), np.ptp(corners, axis=(0, 1)).max()
-    centres = np.rint((corners.mean(1) - low) / size * 2**16).astype(np.int64)
-    return corners[np.unique(centres @ [2**34, 2**17, 1], return_index=True)[1]]
+    return corners[distinct(corners)]

@@ -1,5 +1,7 @@
 """The whole method: find the kit's modules and the blockout's sheets, cover each, and fit the corners."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from part_core.assembly import Placement
@@ -9,7 +11,7 @@ from part_core.library.stock import Stock
 from part_core.modular import cover, joints, options, slabs, verdict
 from part_core.modular.frame import UP, squared
 from part_core.modular.kit import Kit
-from part_core.modular.lattice import SNAP, Lattice
+from part_core.modular.lattice import HEADROOM, SNAP, Lattice
 from part_core.modular.pieces import Piece, facing
 from part_core.modular.raster import Raster
 from part_core.modular.sheets import Sheet, flatten
@@ -23,19 +25,21 @@ BLOCKOUT = (
 MIN_PIECES = 5  # and the pieces that it must then take: those of the smallest room
 MAX_CELLS = 2000  # along a side of the target; more mean that it is in other units than the kit
 
-Dressing = tuple[list[Placement], np.ndarray]  # and a mask of the target's faces that are left unexplained
+
+class Dressing(NamedTuple):
+    placements: list[Placement]
+    left: np.ndarray  # (F,) bool, the target's faces that are left unexplained
+    tolerance: float  # within which the others lie of a piece
 
 
 def dress(
     target: Shape, library: Library, stock: Stock, settings: Settings, progress: Progress = silent
-) -> Dressing | None:
-    """An unsuited target or kit raises InputError if a grid is given, and otherwise gives None."""
+) -> Dressing | str:
+    """An unsuited target or kit raises InputError if a grid is given, and otherwise gives the cause."""
     outcome = _attempt(target, library, stock, settings, progress)
-    if not isinstance(outcome, str):
-        return outcome
-    if settings.grid:
+    if isinstance(outcome, str) and settings.grid:
         raise InputError(f"grid: {outcome}")
-    return None
+    return outcome
 
 
 def _attempt(
@@ -71,11 +75,13 @@ def _attempt(
     thickest = max(kit.wall_thickness, kit.floor_thickness, *(slab.thickness for slab in found))
     usual = max(SNAP * kit.length, thickest) + slabs.NOISE * kit.length
     fits = verdict.fits(pieces, matrices, library, corners, settings.tolerance or usual)
-    left = verdict.out_of_reach(corners, found, pieces, kit, usual)
+    reach = max(usual, HEADROOM * kit.height) + usual
+    left = verdict.out_of_reach(corners, found, pieces, kit, reach)
     for sheet, bare in zip(sheets, gaps, strict=True):
         left[verdict.beside_gaps(sheet, bare, corners, kit)] = True
     posed = zip(pieces, np.linalg.inv(to_frame) @ matrices, fits, strict=True)
-    return [Placement(piece.panel.name, matrix, float(fit), "modular") for piece, matrix, fit in posed], left
+    placements = [Placement(piece.panel.name, matrix, float(fit), "modular") for piece, matrix, fit in posed]
+    return Dressing(placements, left, float(reach))
 
 
 def _covered(

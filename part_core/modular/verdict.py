@@ -7,7 +7,6 @@ from part_core.geometry.sampling import heights_of
 from part_core.library import Library
 from part_core.modular.frame import ACROSS
 from part_core.modular.kit import Kit
-from part_core.modular.lattice import HEADROOM
 from part_core.modular.pieces import Piece
 from part_core.modular.raster import Raster, depths, middles
 from part_core.modular.sheets import Sheet
@@ -45,7 +44,7 @@ def beside_gaps(sheet: Sheet, bare: Raster, corners: np.ndarray, kit: Kit) -> np
 
 
 def out_of_reach(
-    corners: np.ndarray, slabs: list[Slab], pieces: list[Piece], kit: Kit, tolerance: float
+    corners: np.ndarray, slabs: list[Slab], pieces: list[Piece], kit: Kit, reach: float
 ) -> np.ndarray:
     """Faces far from every piece, and those that belong to no slab."""
     centres, is_slab, noise = corners.mean(1), np.zeros(len(corners), bool), NOISE * kit.length
@@ -53,7 +52,7 @@ def out_of_reach(
         is_slab |= ((centres >= slab.box[0] - noise) & (centres <= slab.box[1] + noise)).all(1)
         is_slab[slab.faces] = True
     distances = _distances(np.concatenate([_quad(piece) for piece in pieces]), PROBES @ corners)
-    return ~is_slab | (distances > max(tolerance, HEADROOM * kit.height) + tolerance).any(1)
+    return ~is_slab | (distances > reach).any(1)
 
 
 def _quad(piece: Piece) -> np.ndarray:

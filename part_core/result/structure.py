@@ -18,8 +18,7 @@ BEARINGS = np.exp(2j * np.pi * np.arange(24) / 24)
 def of(placements: Sequence[Placement], library: Library, up: Up) -> Structure | None:
     if not 0 < len(placements) <= MAX_PLACEMENTS:
         return None
-    numbers = {shape.name: number for number, shape in enumerate(library.shapes)}
-    parts = [library.parts[numbers[placement.part]] for placement in placements]
+    parts = [library.parts[number] for number in library.numbers(placements)]
     matrices = np.array([placement.matrix[:3] for placement in placements])
     pose = poses.compose(
         rotation_between(up, "z")[:3], poses.compose(matrices, np.array([part.to_file for part in parts]))

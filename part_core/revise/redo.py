@@ -2,21 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from part_core import exact, pipeline
 from part_core.assembly import Assembly, Placement
-from part_core.errors import UnitsError
 from part_core.geometry import poses, triangles
 from part_core.geometry.sampling import area_vectors
 from part_core.inventory import counts_of
 from part_core.library import Library
 from part_core.progress import Progress
 from part_core.protocol import Kept
-from part_core.result import structure
+from part_core.result import notes, structure
 from part_core.search import loop
 from part_core.settings import Settings
 from part_core.shape import Shape
@@ -31,7 +29,8 @@ _SPOTS = np.vstack([np.full(3, 1 / 3), (1 + 3 * np.eye(3)) / 6])  # a face's cen
 def complete(target: Shape, library: Library, settings: Settings, kept: Kept, progress: Progress) -> Assembly:
     """The placements are the new ones. Coverage, remainder and structure count those that stay too."""
     progress("Keeping instances", 0)
-    sizes = np.ones(len(target.vertices)) if target.is_cloud else target.areas()
+    target = target.without_loose_vertices()
+    sizes = target.sizes()
     radius = min(
         np.linalg.norm(np.ptp(target.vertices, axis=0)) / 2, tiles.SPAN * library.radii.max() * kept.units
     )
@@ -48,26 +47,31 @@ def complete(target: Shape, library: Library, settings: Settings, kept: Kept, pr
         stock is None or any(stock.values())
     ):
         inventory = settings.inventory if settings.is_modular else stock
-        with suppress(UnitsError):  # the size of a scrap says nothing about units
-            found = _at_units(
-                target.only(rest), library, replace(settings, inventory=inventory), kept, progress
-            )
+        found = _at_units(target.only(rest), library, replace(settings, inventory=inventory), kept, progress)
     placements = _within(stock, _without_doubles(found.placements, library, kept, loose / 2))
 
     is_new = np.zeros(len(sizes), bool)
     is_new[np.delete(rest, found.remainder)] = True
-    # A room's walls do not count, and the coverage of the rest tells how much of it does.
-    counted = sizes[is_new].sum() / found.coverage if found.coverage else sizes[rest].sum()
-    whole = counted + np.delete(sizes, rest).sum()
-    names = {shape.name for shape in library.shapes}
+    ignored = found.ignored * sizes[rest].sum()
+    in_part = (
+        found.coverage * (sizes[rest].sum() - ignored) - sizes[is_new].sum()
+    )  # of the faces that are left
+    names, reaches = {shape.name for shape in library.shapes}, [reach for _, reach in kept.surfaces]
     staying = [p for p in kept.placements if p.part in names and abs(np.linalg.det(p.matrix)) > 0]
-    return Assembly(
+    result = Assembly(
         placements,
-        min(float(sizes[is_held | is_new].sum() / whole), 1.0),
+        min(float((sizes[is_held | is_new].sum() + in_part) / max(sizes.sum() - ignored, 1e-300)), 1.0),
         np.flatnonzero(~is_held & ~is_new),
         kept.units,
         structure.of([*placements, *staying], library, pipeline.up_of(target, settings)),
+        found.job if found.placements else "copies" if all(reaches) else "rebuild",
+        max([found.tolerance, *(reach or loose for reach in reaches)]),
+        float(ignored / sizes.sum()),
+        found.notes,
     )
+    if result.coverage < notes.POOR:
+        return result.noting(notes.unfilled(result))
+    return result
 
 
 def _is_worth_a_search(target: Shape, sizes: np.ndarray, library: Library, units: float) -> bool:
@@ -80,8 +84,9 @@ def _is_worth_a_search(target: Shape, sizes: np.ndarray, library: Library, units
 def _at_units(rest: Shape, library: Library, settings: Settings, kept: Kept, progress: Progress) -> Assembly:
     """With the factor of the run before, so that the new instances match those that stay."""
     shrunk = exact.shrunk(rest, kept.units)
-    found = pipeline.assemble(shrunk, library, settings.in_units(kept.units), progress)
-    return replace(found, placements=tuple(placement.scaled(kept.units) for placement in found.placements))
+    found = pipeline.assemble(shrunk, library, settings.in_units(kept.units), progress, is_whole=False)
+    placements = tuple(placement.scaled(kept.units) for placement in found.placements)
+    return replace(found, placements=placements, tolerance=found.tolerance * kept.units)
 
 
 def _stock_left(library: Library, settings: Settings, staying: Sequence[Placement]) -> dict[str, int] | None:

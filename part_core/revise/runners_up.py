@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from part_core import pipeline
 from part_core.assembly import Assembly, Placement
 from part_core.errors import InputError
 from part_core.geometry import poses
@@ -44,8 +45,10 @@ def runners_up(
     radius = float(np.linalg.norm(library.table.half[own] * poses.scales(pose)))
     near = _around(replace(target, vertices=target.vertices / size), pose[:, 3], REACH * radius)
     rng = np.random.default_rng(settings.seed)
-    surface = Surface.sample(near, 0, rng, target.up)
-    surface = replace(surface, tolerance=max(surface.tolerance, TOLERANCE * radius))
+    surface = Surface.sample(near, 0, rng, pipeline.up_of(target, settings))
+    surface = replace(
+        surface, tolerance=settings.tolerance / size or max(surface.tolerance, TOLERANCE * radius)
+    )
     context = SearchContext.of(surface, library, stock, settings, rng, "cpu")
     present = Candidates.of(np.array([own]), poses.shifted(pose, -surface.centre)[None], "")
     is_place = quality_at(context, present, np.arange(surface.count))[0] > PERFECT / 4
@@ -63,7 +66,11 @@ def runners_up(
             report.placements(context, best), (gaps <= surface.tolerance).mean(1), strict=True
         )
     ]
-    return Assembly(tuple(sorted(found, key=lambda each: -each.fit)[:OFFERED]), 0.0)
+    return Assembly(
+        tuple(sorted(found, key=lambda each: -each.fit)[:OFFERED]),
+        0.0,
+        tolerance=float(surface.tolerance * size),
+    )
 
 
 def _wanted(names: list[str], own: int, settings: Settings) -> np.ndarray:

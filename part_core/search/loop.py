@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,16 +30,18 @@ KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if 
 LOOSE_TOLERANCE = 0.02  # of the radius
 
 
-def solve(
-    context: SearchContext, settings: Settings, device: str, progress: Progress
-) -> tuple[SearchContext, Candidates]:
-    """The parts, and the context by which they were judged in the end."""
+class Answer(NamedTuple):
+    chosen: Candidates
+    context: SearchContext  # by which they were judged in the end
+    is_approximation: bool = False  # the kit seems to have few or none of the true parts
+
+
+def solve(context: SearchContext, settings: Settings, device: str, progress: Progress) -> Answer:
     if settings.method == "paper":
-        return context, _published(context, settings, device, progress)
+        return Answer(_published(context, settings, device, progress), context)
     if context.constraints.floor is not None:
-        return context, standing.furniture(
-            context, search(context, [_every_round(standing.propose)], progress)
-        )
+        found = search(context, [_every_round(standing.propose)], progress)
+        return Answer(standing.furniture(context, found), context)
     plain = (
         context
         if context.stock.use_all
@@ -47,15 +50,16 @@ def solve(
     with proposers(plain, settings, device, progress) as steps:
         found = search(plain, steps, within(progress, 0, 0.6))
     if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1:
-        chosen = completed(context, centring.centred(plain, found.chosen))
+        answer = Answer(_completed(context, centring.centred(plain, found.chosen)), context)
     else:
-        context = loosened(context, settings)
-        chosen = _approximation(context, flaws, settings, device, within(progress, 0.6, 0.4))
-    if settings.optimiser == "paper" and len(chosen):
+        answer = _approximation(
+            loosened(context, settings), flaws, settings, device, within(progress, 0.6, 0.4)
+        )
+    if settings.optimiser == "paper" and len(answer.chosen):
         from part_core.search import published
 
-        chosen = published.refine(context, chosen, device, progress)
-    return context, chosen
+        return answer._replace(chosen=published.refine(answer.context, answer.chosen, device, progress))
+    return answer
 
 
 def search(
@@ -124,7 +128,7 @@ def loosened(context: SearchContext, settings: Settings) -> SearchContext:
     return replace(context, surface=surface, kernels=context.kernels.on(surface.field), is_loose=True)
 
 
-def completed(context: SearchContext, chosen: Candidates) -> Candidates:
+def _completed(context: SearchContext, chosen: Candidates) -> Candidates:
     """Under `use_all`, with the parts for which no place was found, at the target's centre."""
     left = context.stock.less(chosen.part).counts * context.stock.use_all
     part = np.repeat(np.arange(len(left)), left)
@@ -135,7 +139,7 @@ def completed(context: SearchContext, chosen: Candidates) -> Candidates:
 
 def _approximation(
     context: SearchContext, flaws: Flaws, settings: Settings, device: str, progress: Progress
-) -> Candidates:
+) -> Answer:
     """If most parts are the true ones, they stay as they are, and only the rest is approximated."""
     known, true = Solution.judge(context, flaws.solution.pool), flaws.true_parts()
     known.cost[true] = -KEPT_REBATE
@@ -144,9 +148,9 @@ def _approximation(
             context, steps, progress, Solution.judge(context, Candidates.none()).merged(context, [known])
         )
     if len(true):
-        return found.chosen
-    found = joining.unburied(context, found)
-    return joining.joined(context, found.chosen if settings.inventory else symmetry.symmetric(context, found))
+        return Answer(found.chosen, context)
+    chosen = joining.joined(context, symmetry.symmetric(context, joining.unburied(context, found)))
+    return Answer(chosen, context, is_approximation=True)
 
 
 def _every_round(propose: Callable[[SearchContext, Solution], Candidates]) -> Proposer:

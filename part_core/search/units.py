@@ -1,12 +1,15 @@
 """The one factor between the size of a kit and that of a target."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from part_core import exact
 from part_core.errors import UnitsError
 from part_core.geometry import poses
+from part_core.geometry.sampling import sides_of
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import Progress, within
@@ -21,83 +24,134 @@ from part_core.search.solution import Solution
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.target import room
-from part_core.target.surface import Surface, without_far_strays
+from part_core.target.surface import Surface, bulk_radius
 
 USUAL = 3.0  # an object's radius over its median part's
 RANGE = 5.0  # by which the factor may differ from that guess
 SAME = 0.02  # between the logarithms of scales that vote together
-LOOKS, FINALISTS = 2, 4
+LOOKS, FINALISTS, HINT_FINALISTS = 2, 5, 2  # of the vote; factors that are tried, and for a mere hint
 TRIAL = Effort(2, 1, 0.6)
 SURE = 0.6  # the patchiness under which no other factor is tried
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
 TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
+ROOM_RATIOS = np.array([10, 25.4, 39.37, 100, 1000])  # between units, that a room's height can tell apart
 ROOM = 3.0  # a room's radius over its largest piece's
 HEIGHTS = (0.25, 1.5, 7)  # of a room over its tallest piece: the least, the usual and the most
 PLAINLY = 5  # a factor that no choice of parts explains
+ABOUT = 1.1  # a factor this near to 1 is no matter of units
+COARSE = 0.5  # of the median part's radius: a target without any finer detail cannot show a part
+JURY = 5000  # faces or points by which that detail is judged
 KNOWN = {
+    2.54: "inches and centimetres",
     10: "centimetres and millimetres",
     25.4: "inches and millimetres",
     39.37: "metres and inches",
     100: "metres and centimetres",
     1000: "metres and millimetres",
 }
+_REMEDY = "Turn on fit units to scale the kit, or give a tolerance if the sizes are meant"
 
 
-def factor(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> float:
-    """By which the kit must be scaled."""
-    guess = _radius(target) / (USUAL * float(np.median(library.radii)))
+class Estimate(NamedTuple):
+    factor: float  # by which the kit must be scaled
+    is_sure: bool  # the target's own parts were found at it. Otherwise it is only the best of some guesses
+
+    @property
+    def times(self) -> float:
+        return max(self.factor, 1 / self.factor)
+
+    def __str__(self) -> str:
+        known = [
+            f", as between {names}"
+            for ratio, names in KNOWN.items()
+            if abs(np.log(self.times / ratio)) < SAME
+        ]
+        way = "large" if self.factor > 1 else "small"
+        return f"{_rounded(self.times)} times too {way} for the kit{''.join(known)}"
+
+
+def estimate(
+    target: Shape,
+    library: Library,
+    settings: Settings,
+    device: str,
+    progress: Progress,
+    finalists: int = FINALISTS,
+) -> Estimate:
+    guess = bulk_radius(target) / (USUAL * float(np.median(library.radii)))
     if settings.uses("exact") and (found := _of_copies(target, library, settings, guess, progress)):
-        return found
+        return Estimate(found, True)
     if not settings.searches:
-        return 1.0
+        return Estimate(1.0, False)
     if settings.rotation != "free" and (found := _of_room(target, library)):
-        return found
-    rng, plain = (
-        np.random.default_rng(settings.seed),
-        replace(settings, scale="fixed", method="full", optimiser="auto"),
-    )
+        return Estimate(found, found <= 1 or _is_coarse(target, library))  # else it may be a tall hall
+    rng = np.random.default_rng(settings.seed)
+    plain = replace(settings, scale="fixed", method="full", optimiser="auto")
 
     def context_at(value: float) -> SearchContext:
         shrunk = replace(target, vertices=target.vertices / value)
         surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up)
         return SearchContext.of(surface, library, Stock.unlimited(library), plain, rng, device)
 
-    finalists = [*(guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))), guess]
+    values = [*(guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))), guess][
+        :finalists
+    ]
     trials = []
-    for number, value in enumerate(finalists):
-        context, steps = (
-            replace(context_at(value), effort=TRIAL),
-            within(progress, 0.3 + 0.7 * number / len(finalists), 0.7 / len(finalists)),
-        )
+    for number, value in enumerate(values):
+        context = replace(context_at(value), effort=TRIAL)
+        steps = within(progress, 0.3 + 0.7 * number / len(values), 0.7 / len(values))
         with loop.proposers(context, plain, device, steps) as proposers:
-            found_parts = loop.search(context, proposers, steps)
-        trials.append((found_parts.value, value * _correction(context, found_parts)))
-        if Flaws.of(context, found_parts).patchiness < SURE and found_parts.size > 2:
+            solution = loop.search(context, proposers, steps)
+        patchiness = Flaws.of(context, solution).patchiness if solution.size > 2 else np.inf
+        trials.append(
+            (solution.value, Estimate(float(value * _correction(context, solution)), patchiness < 1))
+        )
+        if patchiness < SURE:
             break
-    return float(max(trials)[1])
+    return max(trials)[1]
 
 
 def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
-    """For a target without exact copies. Raises UnitsError if it and the kit plainly differ in units."""
-    radius, most = _radius(target), TOO_LARGE * (1 if settings.rotation == "free" else ROOM)
-    if settings.tolerance or TOO_SMALL * np.median(library.radii) <= radius <= most * library.radii.max():
+    """For a target without exact copies. Raises UnitsError if it and the kit plainly differ in units.
+
+    Size alone shows nothing, since a scan of a hall is far larger than its chairs.
+    """
+    radius, radii = bulk_radius(target), library.radii
+    is_large = radius > TOO_LARGE * radii.max() * (1 if settings.rotation == "free" else ROOM)
+    if not is_large and radius >= TOO_SMALL * np.median(radii):
         return
-    found = factor(target, library, settings, device, progress)
-    if (times := max(found, 1 / found)) > PLAINLY:
-        known = [
-            f", as between {names}" for value, names in KNOWN.items() if abs(np.log(times / value)) < SAME
-        ]
-        amount, way = f"{float(f'{times:.3g}'):,g}", "large" if found > 1 else "small"
-        raise UnitsError(
-            f"{target.name}: it seems {amount} times too {way} for the kit{''.join(known)}. "
-            "Turn on fit units to scale the kit, or give a tolerance if the sizes are meant",
-            found,
-        )
+    found = estimate(target, library, settings, device, progress)
+    if found.is_sure and found.times > PLAINLY:
+        raise UnitsError(f"{target.name}: it seems {found}. {_REMEDY}", found.factor)
+    if is_large and _is_coarse(target, library):
+        cause = f"it is {_rounded(radius / radii.max())} times the largest part, and too coarse to show one"
+        raise UnitsError(f"{target.name}: {cause}. {_REMEDY}")
+    if radius < TOO_SMALL * radii.min():
+        cause = f"the smallest part is {_rounded(radii.min() / radius)} times its size"
+        raise UnitsError(f"{target.name}: {cause}. {_REMEDY}")
 
 
-def _radius(target: Shape) -> float:
-    points = (without_far_strays(target) if target.is_cloud else target).vertices
-    return float(np.linalg.norm(np.ptp(points, axis=0))) / 2
+def hint(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> str:
+    """For a target that the kit did not fit as it is: a note, if it has the parts at another size."""
+    if settings.match == "exact":  # which would look for scaled copies even in a remesh, for minutes
+        settings = replace(settings, match="auto", proposers=("exact",))
+    found = estimate(target, library, settings, device, progress, HINT_FINALISTS)
+    return f"The target seems {found}. Turn on fit units." if found.is_sure and found.times > ABOUT else ""
+
+
+def _rounded(times: float) -> str:
+    return f"{float(f'{times:.3g}'):,g}"
+
+
+def _is_coarse(target: Shape, library: Library) -> bool:
+    """Whether even its short edges, or the short gaps between its points, are as long as a part."""
+    if target.is_cloud:
+        points = target.vertices
+        lengths = cKDTree(points).query(points[:: 1 + len(points) // JURY], [2])[0]
+    else:
+        lengths = sides_of(target.vertices[target.faces[:: 1 + len(target.faces) // JURY]])[:, 0]
+    finest = np.quantile(lengths[lengths > 0], 0.1) if lengths.any() else 0
+    return bool(finest > COARSE * np.median(library.radii))
 
 
 def _of_copies(
@@ -126,7 +180,7 @@ def _of_room(target: Shape, library: Library) -> float:
     tallest = poses.apply(library.stands, library.table.samples)[..., 2].max()
     times, ratios = (
         max(np.ptp(heights), 1e-30) / max(tallest, 1e-30),
-        np.array([*KNOWN, *(1 / ratio for ratio in KNOWN)]),
+        np.r_[ROOM_RATIOS, 1 / ROOM_RATIOS],
     )
     least, usual, most = HEIGHTS
     ratio = 1.0 if least < times < most else ratios[np.abs(np.log(ratios * usual / times)).argmin()]
@@ -158,7 +212,7 @@ def _voted(context: SearchContext, settings: Settings, device: str, progress: Pr
     centres = logs[np.argsort(-own, kind="stable")[:150]]
     votes = np.array([earned[np.abs(logs - centre) < SAME / 2].max(0).mean() for centre in centres])
     found: list[float] = []
-    while len(found) < FINALISTS and votes.any():
+    while len(found) < FINALISTS - 1 and votes.any():
         found.append(centres[votes.argmax()])
         votes[np.abs(centres - found[-1]) < 2 * SAME] = 0
     return np.exp(found)

@@ -1,13 +1,17 @@
 """A scan of a room: its floor, walls and ceiling, and the groups of what stands in it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import cKDTree
 
+from part_core.assembly import Placement
 from part_core.geometry.normals import fit_planes
 from part_core.geometry.sampling import area_vectors, sample_triangles
 from part_core.library import Library
 from part_core.shape import Shape, rotation_between
-from part_core.target.tiles import EVERYWHERE, MIN_POINTS, Tile, pieces
+from part_core.target.surface import bulk_radius
+from part_core.target.tiles import EVERYWHERE, MIN_POINTS, SPAN, Tile, pieces
 
 MESH_POINTS, JURY, SEEDS = 300_000, 15_000, 200
 THICKNESS = 0.02  # of a usual piece's radius: how far a point of a plane may lie from it, besides noise
@@ -16,6 +20,7 @@ LEAST = 0.01  # of the points, on a plane
 BEYOND = 0.03  # of the points may lie below the floor, or behind an outer wall
 MAX_PLANES = 24
 GAP = 0.15  # of a usual piece's radius, by which groups lie apart
+BOARD = 0.2  # a board's thickness over its width, at most
 STRAY = 3.5  # times the usual distance to its neighbours
 
 
@@ -56,6 +61,12 @@ def tiles(target: Shape, library: Library, rng: np.random.Generator) -> tuple[li
             cloud = Shape(target.name, own @ world + centre, up=target.up)
             found.append(Tile(cloud, members, EVERYWHERE, float(floor)))
     return found, is_building(spots)
+
+
+def is_furnished(target: Shape, library: Library, placed: Sequence[Placement]) -> bool:
+    """Whether it cannot be a cabinet, which has a floor and walls too, but holds only boards or nothing."""
+    _, width, thickness = library.table.half[library.numbers(placed)].T
+    return bool((thickness > BOARD * width).any() or bulk_radius(target) > SPAN * library.radii.max())
 
 
 def _is_solid(target: Shape) -> bool:

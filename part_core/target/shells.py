@@ -1,9 +1,11 @@
-"""Shells within a mesh, which generators and remeshers leave behind and nobody sees."""
+"""What a closed mesh holds: second skins, which generators and remeshers leave behind, and real contents."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from part_core.geometry import topology
+from part_core.geometry import poses, topology
 from part_core.geometry.sampling import sample_triangles
 from part_core.shape import Shape
 
@@ -11,23 +13,44 @@ CELLS = 96  # along the longest side
 POINTS_A_CELL, MAX_POINTS = 8, 1_500_000
 MAX_ISLANDS = 64  # with more, it is a heap of parts and no skin
 SEEN = 0.02  # of an island's vertices
+JURY = 500  # points by which an enclosed island is judged
+EVEN = 2.0  # a second skin's greatest depth over its least
+ONE_SIDED = 0.5  # the length of the mean direction from an island to the outside; 0 if it is lined all round
 
 
-def inner(shape: Shape) -> np.ndarray:
-    """Whether each face belongs to an island that others enclose."""
+class Enclosed(NamedTuple):
+    """Each is (F,) bool."""
+
+    shells: np.ndarray  # islands that line what encloses them
+    contents: np.ndarray  # the others, such as the furniture of a closed room
+
+
+def enclosed(shape: Shape) -> Enclosed:
+    """The faces of the islands that others enclose."""
     points, faces = topology.welded(shape.vertices, shape.faces)
-    island = np.unique(topology.islands(faces), return_inverse=True)[1]
+    island, rng = np.unique(topology.islands(faces), return_inverse=True)[1], np.random.default_rng(0)
     if not 0 < island.max() < MAX_ISLANDS:
-        return np.zeros(len(faces), bool)
+        return Enclosed(*np.zeros((2, len(faces)), bool))
     cell = np.ptp(points, axis=0).max() / CELLS
-    at, count = (points - points.min(0)) / cell + 3, int(POINTS_A_CELL * shape.areas().sum() / cell**2)
-    dense = sample_triangles(
-        at[faces].astype(np.float32), min(count + 1, MAX_POINTS), np.random.default_rng(0)
-    )[0]
-    is_clear = np.ones(at.max(0).astype(int) + 4, bool)
-    is_clear[tuple(dense.astype(int).T)] = False
+    corners = ((points - points.min(0)) / cell + 3).astype(np.float32)[faces]
+    count = min(int(POINTS_A_CELL * shape.areas().sum() / cell**2) + 1, MAX_POINTS)
+    is_clear = np.ones(corners.max((0, 1)).astype(int) + 4, bool)
+    is_clear[tuple(sample_triangles(corners, count, rng)[0].astype(int).T)] = False
     space = ndimage.label(is_clear)[0]
-    is_seen = ndimage.binary_dilation(space == space[0, 0, 0], iterations=2)[
-        tuple(at[faces[:, 0]].astype(int).T)
-    ]
-    return (np.bincount(island, is_seen) < SEEN * np.bincount(island))[island]
+    is_outside = space == space[0, 0, 0]
+    is_seen = ndimage.binary_dilation(is_outside, iterations=2)[tuple(corners[:, 0].astype(int).T)]
+    is_enclosed = np.bincount(island, is_seen) < SEEN * np.bincount(island)
+    is_shell = is_enclosed.copy()
+    if is_enclosed.any():
+        exits = ndimage.distance_transform_edt(~is_outside, return_distances=False, return_indices=True)
+        for each in np.flatnonzero(is_enclosed):
+            cells = sample_triangles(corners[island == each], JURY, rng)[0].astype(int)
+            is_shell[each] = _is_lining(cells, exits[:, *cells.T].T - cells)
+    return Enclosed(is_shell[island], (is_enclosed & ~is_shell)[island])
+
+
+def _is_lining(cells: np.ndarray, ways_out: np.ndarray) -> bool:
+    """A second skin lies about equally deep all round. A thing in a room is near its floor, or one wall."""
+    shallow, deep = np.quantile(np.linalg.norm(ways_out, axis=1), [0.1, 0.9])
+    is_even = deep <= min(EVEN * shallow, np.ptp(cells, axis=0).max()) + 1
+    return bool(is_even and np.linalg.norm(poses.unit(ways_out.astype(float)).mean(0)) < ONE_SIDED)

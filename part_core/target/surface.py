@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from part_core.geometry import voxels
+from part_core.geometry import topology, voxels
 from part_core.geometry.mirrors import mirrors
 from part_core.geometry.normals import dominant_axes, fit_planes
-from part_core.geometry.sampling import sample_triangles
+from part_core.geometry.sampling import distinct, sample_triangles
 from part_core.geometry.threads import side_by_side
 from part_core.geometry.vectors import single
 from part_core.kernels import interface
@@ -28,6 +28,7 @@ NOISY_ALLOWANCE = 0.1  # for `visibility.free_space`: noisy points most likely c
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
 CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
+JOINED = 2.0  # spacings of the surfels; even random points have hardly any wider gap
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
@@ -122,6 +123,22 @@ class Surface:
         return self.field.surfels[: self.count, interface.NORMAL : interface.NORMAL + 3]
 
     @cached_property
+    def islands(self) -> np.ndarray:
+        """(E,) a label for each evidence point, equal for those that the surface joins."""
+        points = self.field.surfels[:, :3]
+        reach = JOINED * np.sqrt(self.field.area / len(points)) + 2 * self.noise
+        links = cKDTree(points).query_pairs(reach, output_type="ndarray")
+        return topology.components(len(points), *links.T)[: self.count]
+
+    def clearance(self, points: np.ndarray) -> np.ndarray:
+        """For (..., 3) points, the distance to the surface if they surely lie in free space, down to 0."""
+        field = self.field
+        nodes = np.clip(np.rint((points - field.origin) / field.cell), 0, np.array(field.clearance.shape) - 1)
+        return (
+            field.clearance[*np.moveaxis(nodes.astype(int), -1, 0)] * field.cell / interface.CLEARANCE_STEPS
+        )
+
+    @cached_property
     def mirrors(self) -> np.ndarray:
         """(P, 3, 4) reflections that take the target onto itself."""
         return mirrors(self.tree, "xyz".index(self.up), self.axes, self.radius)
@@ -135,6 +152,12 @@ def without_far_strays(cloud: Shape) -> Shape:
     return cloud if is_near.all() or not margin else cloud.only(np.flatnonzero(is_near))
 
 
+def bulk_radius(target: Shape) -> float:
+    """Half the diagonal of its box, without far strays."""
+    points = without_far_strays(Shape(target.name, target.vertices)).vertices
+    return float(np.linalg.norm(np.ptp(points, axis=0))) / 2
+
+
 def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
     return np.column_stack([points, normals, radii, flatness, np.zeros((len(points), 2))]).astype(np.float32)
 
@@ -142,7 +165,7 @@ def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatnes
 def _mesh_surfels(
     triangles: np.ndarray, cell: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float, float]:
-    points, normals, area = sample_triangles(triangles, SURFELS, rng)
+    points, normals, area = sample_triangles(triangles[np.sort(distinct(triangles))], SURFELS, rng)
     radii = np.full(SURFELS, 0.6 * np.sqrt(area / SURFELS) + 0.5 * cell)
     return _surfels(points, normals, radii, np.ones(SURFELS)), area, 0.0
 

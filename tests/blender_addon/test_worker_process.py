@@ -17,10 +17,10 @@ FULL_GPU = """
 from part_core import pipeline
 from part_core.kernels import devices
 
-def assemble(target, library, settings, progress, real=pipeline._assemble):
+def assemble(target, library, settings, *rest, real=pipeline._assemble):
     if settings.device == "cuda":
         raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
-    return real(target, library, settings, progress)
+    return real(target, library, settings, *rest)
 
 devices.cuda_fault, pipeline._assemble = lambda: "", assemble
 main()

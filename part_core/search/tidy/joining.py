@@ -1,4 +1,4 @@
-"""No part floats, and none runs deep through another."""
+"""No part floats where the target holds together, and none runs deep through another."""
 
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from part_core.search.candidates import Candidates
 from part_core.search.contacts import DEEP, Joints
 from part_core.search.context import SearchContext
 from part_core.search.solution import Solution
+from part_core.target.surface import Surface
 
 TOUCH = 0.004  # of the target's radius
 SLIDE, STRETCH = 0.1, 0.35  # of the radius: gaps that are closed by moving parts, and by lengthening a part
@@ -21,7 +22,9 @@ TRIES, STEPS = 3, 24  # at choosing without buried parts, and at joining
 
 def unburied(context: SearchContext, solution: Solution) -> Solution:
     """Chosen again, with a penalty on the parts that run deep into others."""
-    for _ in range(TRIES * (solution.size > 1)):
+    if solution.size < 2:
+        return solution
+    for _ in range(TRIES):
         buried = _joints(context, solution.chosen, 0).buried.max(1)
         if buried.max() <= DEEP:
             break
@@ -38,12 +41,15 @@ def joined(context: SearchContext, chosen: Candidates) -> Candidates:
     radius, is_stretchy = context.surface.radius, context.constraints.scales == 3
     reach, least = radius * (STRETCH if is_stretchy else SLIDE), _worth(context, chosen) - WORTH
     body, area = _joints(context, chosen, reach).bodies(reach), context.shares(chosen)
-    is_main = body == np.bincount(body, area).argmax()
-    if area[~is_main].sum() < STRAY * area.sum():
-        chosen = chosen[is_main]
-    for step in range(STEPS * (len(chosen) > 1)):
+    island, is_main = _islands(context, chosen), body == np.bincount(body, area).argmax()
+    is_stray = ~is_main & np.isin(island, island[is_main])
+    if area[is_stray].sum() < STRAY * area.sum():
+        chosen, island = chosen[~is_stray], island[~is_stray]
+    for step in range(STEPS):
         joints, pose = _joints(context, chosen, reach), chosen.pose.copy()
-        pulls = _pulls(joints, joints.bodies(TOUCH * radius), context.shares(chosen), reach)
+        body = joints.bodies(TOUCH * radius)
+        is_open = (body[:, None] != body) & ~_is_real(context.surface, joints, island)
+        pulls = _pulls(joints, is_open, body, context.shares(chosen), reach)
         if not pulls.any():
             break
         if is_stretchy and step % 3 < 2:
@@ -57,9 +63,25 @@ def joined(context: SearchContext, chosen: Candidates) -> Candidates:
     return chosen
 
 
-def _pulls(joints: Joints, body: np.ndarray, area: np.ndarray, reach: float) -> np.ndarray:
+def _islands(context: SearchContext, chosen: Candidates) -> np.ndarray:
+    """The island of the target that each part explains most of."""
+    island, quality = context.surface.islands, Solution.judge(context, chosen).quality
+    return np.array([np.bincount(island, row).argmax() for row in quality])
+
+
+def _is_real(surface: Surface, joints: Joints, island: np.ndarray) -> np.ndarray:
+    """(C, C) whether the target has each gap too. A cloud also falls apart where a joint was not seen."""
+    clearance, is_apart = surface.clearance(joints.middle), island[:, None] != island
+    if surface.is_cloud:
+        is_apart &= clearance > 0
+    return is_apart | (clearance > surface.tolerance)
+
+
+def _pulls(
+    joints: Joints, is_open: np.ndarray, body: np.ndarray, area: np.ndarray, reach: float
+) -> np.ndarray:
     """(C, 3) that close each body's narrowest gaps, all alike to keep symmetry. Small parts move most."""
-    gaps = np.where(body[:, None] != body, joints.gap, np.inf)
+    gaps = np.where(is_open, joints.gap, np.inf)
     narrowest = np.array([gaps[body == each].min() for each in range(body.max() + 1)])[body]
     is_closed = gaps <= np.minimum(ALIKE * narrowest, reach)[:, None]
     is_closed |= is_closed.T

@@ -17,34 +17,59 @@ WORTH = 0.04  # of the target's surface, that symmetry may cost
 
 
 def symmetric(context: SearchContext, solution: Solution) -> Candidates:
-    planes = _planes(context)
+    """A part whose stock does not reach for its images goes without them, and the others keep theirs."""
+    planes, stock = _planes(context), context.stock
     if not planes or not solution.size:
         return solution.chosen
+    is_single = np.zeros(len(stock.counts), bool)
+    while True:
+        judged, orbit = _orbits(context, solution, planes, is_single)
+        free, bound = _problems(context, solution, judged, orbit)
+        rows = select(bound, [])[0]
+        chosen = judged.pool[np.isin(orbit, rows)]
+        is_short = stock.less(chosen.part).counts < 0
+        is_short[solution.chosen.part[bound.stock[: solution.size] == 0]] = True
+        if not is_short.any():
+            break
+        is_single |= is_short
+    if bound.value(rows) < free.value(list(range(solution.size))) - WORTH * PERFECT * context.surface.count:
+        return solution.chosen
+    return chosen
+
+
+def _orbits(
+    context: SearchContext, solution: Solution, planes: list[np.ndarray], is_single: np.ndarray
+) -> tuple[Solution, np.ndarray]:
+    """The candidates with their images, and the candidate that each comes from."""
     judged, orbit = solution, np.arange(len(solution.pool))
     for plane in planes:
-        images = Solution.judge(context, _images(context, judged.pool, plane))
-        shared = np.minimum(judged.quality, images.quality).sum(1) / np.maximum(judged.quality.sum(1), 1)
-        apart = shared < SAME
-        centred = judged.pool.posed(
-            np.where(apart[:, None, None], judged.pool.pose, _centred(judged.pool.pose, plane))
+        pool, images = judged.pool, Solution.judge(context, _images(context, judged.pool, plane))
+        apart = (
+            np.minimum(judged.quality, images.quality).sum(1) / np.maximum(judged.quality.sum(1), 1) < SAME
         )
-        both = Candidates.join([context.constraints.nearest(context.library, centred), images.pool[apart]])
-        judged, orbit = Solution.judge(context, both), np.r_[orbit, orbit[apart]]
-    count, whole = len(solution.pool), PERFECT * context.surface.count
-    quality = np.array([judged.quality[orbit == each].max(0) for each in range(count)])
-    kind = np.unique(solution.pool.part, return_inverse=True)[1]
+        centred = pool.posed(np.where(apart[:, None, None], pool.pose, _centred(pool.pose, plane)))
+        is_paired = apart & ~is_single[pool.part]
+        both = Candidates.join(
+            [context.constraints.nearest(context.library, centred), images.pool[is_paired]]
+        )
+        judged, orbit = Solution.judge(context, both), np.r_[orbit, orbit[is_paired]]
+    return judged, orbit
+
+
+def _problems(
+    context: SearchContext, solution: Solution, judged: Solution, orbit: np.ndarray
+) -> tuple[Problem, Problem]:
+    """The choice among the candidates, and that among their orbits."""
+    whole, part = PERFECT * context.surface.count, solution.pool.part
+    kind, stock = np.unique(part, return_inverse=True)[1], context.stock.counts[part]
     free = Problem(
-        solution.quality,
-        whole * solution.cost.astype(float),
-        kind,
-        whole * part_penalty(context),
-        np.full(count, count),
+        solution.quality, whole * solution.cost.astype(float), kind, whole * part_penalty(context), stock
     )
-    bound = free._replace(quality=quality, cost=whole * np.bincount(orbit, judged.cost))
-    chosen = select(bound, [])[0]
-    if bound.value(chosen) < free.value(list(range(solution.size))) - WORTH * whole:
-        return solution.chosen
-    return judged.pool[np.isin(orbit, chosen)]
+    return free, free._replace(
+        quality=np.array([judged.quality[orbit == each].max(0) for each in range(len(part))]),
+        cost=whole * np.bincount(orbit, judged.cost),
+        stock=stock // np.bincount(orbit),
+    )
 
 
 def _planes(context: SearchContext) -> list[np.ndarray]:

@@ -27,7 +27,8 @@ def modules():
 
 def dress(target, library, **settings):
     settings = Settings(**{"grid": 2.0} | settings)
-    return modular.dress(target, *stocked(library, settings), settings)
+    found = modular.dress(target, *stocked(library, settings), settings)
+    return found if isinstance(found, str) else found[:2]
 
 
 def counts(placements):
@@ -247,6 +248,6 @@ def test_what_is_no_blockout_or_no_kit_is_refused_with_its_cause(modules, librar
         (blockout(room(1, 1), thickness=0, height=1), modules, "no piece in stock fits"),
     ]
     for target, parts, cause in cases:
-        assert dress(target, parts, grid=0, rotation="quarter") is None
+        assert isinstance(dress(target, parts, grid=0, rotation="quarter"), str)
         with pytest.raises(InputError, match=cause):
             dress(target, parts)

@@ -1,0 +1,70 @@
+"""What a result assumed, and what to try if it is poor, for the panel and the command line alike."""
+
+from collections.abc import Iterator
+
+from part_core.assembly import Assembly
+from part_core.library import Library
+from part_core.library.stock import Stock
+from part_core.settings import Settings
+from part_core.shape import Shape
+
+POOR = 0.9  # a coverage or a fit under which an artist would look twice; the panel's default
+
+ROOM = "The target was taken for a room, so its floor, walls and ceiling were left out."
+SHELLS = "A second skin inside the target was left out."
+GUESSED_UNITS = "The kit's scale is a guess, since no factor made its parts fit exactly."
+SOME_LACKING = "The kit seems to lack some of the target's parts, so the closest stand in for those."
+ALL_LACKING = "The kit seems to lack the target's own parts, so these are only the closest."
+WIDENED = "The tolerance was widened for that, which raises the coverage."
+
+
+def undressed(cause: str) -> str:
+    return f"The target was not dressed as a blockout: {cause}" + ("" if cause.endswith("?") else ".")
+
+
+def unfilled(result: Assembly) -> str:
+    """For a result that was made around instances that stay."""
+    return f"No part in stock fits {1 - result.coverage:.0%} of the target. Unlock what lies around that."
+
+
+def advice(
+    result: Assembly, target: Shape, library: Library, left: Stock, settings: Settings
+) -> Iterator[str]:
+    """Why a result is empty or poor, and what to try. `left` is the stock that it did not use."""
+    poor = sum(not each.is_exact and each.fit < POOR for each in result.placements)
+    if poor and result.job != "approximate":
+        yield f"Check the placements with a fit under {POOR:.0%}: {poor:,} of {len(result.placements):,}."
+    is_short = result.coverage < POOR
+    if not is_short and result.job != "approximate":
+        return
+    if len(library.parts) == 1 and settings.inventory is None:
+        yield (
+            f"The library has only one part, {library.shapes[0].name}. "
+            "If that is a whole kit under one parent, clear the parent of its objects, or save each as a file."
+        )
+    if is_short and not left.counts.all():
+        spent = [shape.name for shape, count in zip(library.shapes, left.counts, strict=True) if not count]
+        more = f" and {len(spent) - 1:,} more" if len(spent) > 1 else ""
+        yield f"The stock of {spent[0]}{more} ran out."
+    elif is_short:
+        yield _shortfall(result, target, settings)
+    elif settings.scale != "stretch":
+        yield "With scale set to stretch, they may fit better."
+
+
+def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
+    if not settings.searches and target.is_cloud:
+        return "A point cloud holds no exact copies. Set match to auto."
+    if ROOM in result.notes and not result.placements:
+        return "No part fits what is left. Check the target's and the kit's up axes, or set rotation to free."
+    remedies = {
+        "match set to auto": not settings.searches,
+        "scale set to stretch": settings.scale != "stretch",
+        "mirror": not settings.mirror and result.job == "copies",
+        "rotation set to free": settings.rotation != "free" and result.job != "dress",
+        "a wider tolerance": settings.tolerance > 0,
+        "a kit with more parts": True,
+    }
+    what = f"{1 - result.coverage:.0%} of the target" if result.placements else "the target"
+    cause = f"No part fits {what}" if settings.searches else f"No part has an exact copy in {what}"
+    return f"{cause}. Try {', or '.join(remedy for remedy, may_help in remedies.items() if may_help)}."
