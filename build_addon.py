@@ -31,6 +31,9 @@ LIGHT_MODULES = (
     "protocol",
     "settings",
     "shape",
+    "storage/__init__",
+    "storage/atomic",
+    "storage/ledger",
 )
 FOLDERS = {"blender_addon": "", "part_core": "bundle/part_core", "weights": "bundle/part_core/weights"}
 # Blender's name for each platform that torch and numba support, and the tag of uv's wheel for it.

@@ -53,6 +53,14 @@ def run(arguments: list[str]) -> None:
         parser.error(f"{blend}: no such file")
     if output.exists() and output.samefile(blend):
         parser.error(f"{output}: the output would replace the input")
+    # As a script this file is in no package, so it finds the add-on by its operator.
+    core = sys.modules[getattr(bpy.types, "PART_OT_assemble").__module__.rsplit(".", 2)[0] + ".core"]  # noqa: B009
+    ledger = core.ledger.Ledger(output.parent, output.name)
+    try:
+        core.ledger.require_writable(output.parent)
+        ledger.require_replaceable([output])
+    except core.InputError as error:
+        parser.error(str(error))
 
     bpy.ops.wm.open_mainfile(filepath=str(blend.absolute()))
     scene = bpy.context.scene
@@ -62,9 +70,15 @@ def run(arguments: list[str]) -> None:
     # An override reaches hidden targets too, and leaves the saved selection as it was.
     with bpy.context.temp_override(selected_objects=[scene.objects[name] for name in dict.fromkeys(names)]):
         operators.part.assemble(**keywords)
-    bpy.ops.wm.save_as_mainfile(filepath=str(output.absolute()))
+    with ledger.saving(output):
+        bpy.ops.wm.save_as_mainfile(filepath=str(output.absolute()))
     summary = getattr(scene, "assemble_from_library").summary  # noqa: B009 - added to Scene at run time
-    print(f"{output}: {summary.instances} instances, coverage {summary.coverage:.1%}")
+    figures = f"coverage {summary.coverage:.1%} within {summary.tolerance:.2g}, {summary.ignored:.1%} ignored"
+    print(
+        f"{output}: {summary.instances} instances, {figures}, job: {summary.job}",
+        *summary.notes.splitlines(),
+        sep="\n",
+    )
 
 
 def main(arguments: list[str]) -> int:

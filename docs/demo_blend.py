@@ -51,6 +51,14 @@ def frame_view() -> None:
 
 
 def main(addon: Path, folder: Path) -> None:
+    from part_core.errors import InputError
+    from part_core.storage.ledger import Ledger
+
+    ledger = Ledger(folder, "chair.blend")
+    try:
+        ledger.require_replaceable([folder / "chair.blend"])
+    except InputError as error:
+        sys.exit(f"error: {error}")
     with tempfile.TemporaryDirectory() as profile:
         os.environ["BLENDER_USER_RESOURCES"] = profile  # read by the import; spares the user's own profile
         os.environ["PART_CORE_PYTHON"] = sys.executable
@@ -65,7 +73,8 @@ def main(addon: Path, folder: Path) -> None:
             bpy.data.objects["Chair"].location.x -= 0.7  # the result lies exactly on it
             frame_view()
             bpy.context.preferences.filepaths.save_version = 0
-            bpy.ops.wm.save_as_mainfile(filepath=str(folder / "chair.blend"))
+            with ledger.saving(folder / "chair.blend"):
+                bpy.ops.wm.save_as_mainfile(filepath=str(folder / "chair.blend"))
         finally:  # bpy hangs at exit if classes are still registered
             bpy.ops.preferences.addon_disable(module="bl_ext.user_default.assemble_from_library")
 

@@ -1,32 +1,32 @@
 """The `part-core` command. Each command imports what it needs, so that `--help` is quick."""
 
+import errno
 import functools
 import gc
 import inspect
+import io
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import Field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import rich.console
 import rich.progress
 import typer
 
 from part_core import presets
+from part_core.batch.plan import EXPORTS, Task, plan
 from part_core.errors import InputError
 from part_core.photo.inputs import PYTHON_VARIABLE, REMOVER_TERMS, SHAPE_TERMS, WEIGHTS_VARIABLE, Setup
 from part_core.progress import Progress
 from part_core.settings import Settings, from_file
 from part_core.training import commands
 
-if TYPE_CHECKING:
-    from part_core.batch.plan import Task
-
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 GC_OBJECTS = 200_000  # between collections; by default, they take a quarter of the time of importing torch
-EXPORTS = ("glb", "csv", "png")
 _UsageError: Any = typer.BadParameter.__base__  # typer does not export it
 
 app = typer.Typer(
@@ -39,9 +39,32 @@ app = typer.Typer(
 def main() -> None:
     """The whole life of a process; nothing else may call it."""
     gc.set_threshold(GC_OBJECTS)
+    sys.stdout, sys.stderr = _lasting(sys.stdout), _lasting(sys.stderr)
     status = execute()
     gc.freeze()  # the last collection would take most of a second, to free what the system frees at once
     sys.exit(status)
+
+
+class _Pipe(io.FileIO):
+    """Drops what nobody reads any more."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL, errno.EBADF):  # Windows has the second
+                raise
+            return len(data)
+
+
+def _lasting(stream: TextIO | None) -> TextIO:
+    """The results are files, so the work goes on if a stream is closed, or its reader has gone."""
+    if stream is None:
+        return Path(os.devnull).open("w", encoding="utf-8", errors="backslashreplace")
+    if stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", line_buffering=True)
 
 
 def execute() -> int:
@@ -53,15 +76,22 @@ def execute() -> int:
 
 
 def with_settings(command: Callable[..., int]) -> Callable[..., int]:
-    """Replace the `settings` parameter of a command by --preset and an option for each field of Settings."""
+    """Replace the `settings` parameter of a command by --preset and an option for each field of Settings.
+
+    A parameter `setting_files` gets the files that those options name.
+    """
+    declared = inspect.signature(command).parameters
 
     @functools.wraps(command)
     def run(context: Any, preset: str, **arguments: Any) -> int:
         values = {setting.name: _value(setting, arguments.pop(setting.name)) for setting in fields(Settings)}
         given = {n: v for n, v in values.items() if context.get_parameter_source(n).name != "DEFAULT"}
+        if "setting_files" in declared:
+            files = (context.params[s.name] for s in fields(Settings) if s.metadata["is_file"])
+            arguments["setting_files"] = [Path(file) for file in files if file]
         return command(**arguments, settings=presets.settings_of(preset, **given))
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+    own = [p for p in declared.values() if p.name not in ("settings", "setting_files")]
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
     parameters = [*own, context, _preset_option(), *map(_option, fields(Settings))]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -161,16 +191,15 @@ def assemble(
     ] = False,
     *,
     settings: Settings,
+    setting_files: Sequence[Path],
 ) -> int:
     """Rebuild each target from the parts of a library."""
-    from part_core.batch.plan import plan
-
     exports = _comma_list(export.lower())
     if not set(exports) <= set(EXPORTS):
         raise InputError(f"export: {export!r} is not among {', '.join(EXPORTS)}")
     if jobs and scheduler:
         raise InputError("jobs: with --scheduler, the cluster decides the number of workers")
-    tasks = plan(targets, library, out, exports, remainder)
+    tasks = plan(targets, library, out, exports, remainder, setting_files)
     photos = Setup(photo_python, photo_weights, photo_download)
     return _assemble_all(tasks, library, settings, jobs, scheduler, redo, photos)
 
@@ -183,13 +212,13 @@ def demo(
     ),
     *,
     settings: Settings,
+    setting_files: Sequence[Path],
 ) -> int:
     """Generate a one-piece chair and a kit with decoys, and rebuild the chair from the kit."""
-    from part_core.batch.plan import plan
     from part_core.demo import write_inputs
 
     chair, kit = write_inputs(out)
-    tasks = plan([chair], kit, out, EXPORTS)
+    tasks = plan([chair], kit, out, EXPORTS, inputs=setting_files)
     return _assemble_all(tasks, kit, settings, jobs=1, scheduler="", redo=True, photos=Setup())
 
 
@@ -231,7 +260,7 @@ app.command()(with_settings(commands.evaluate))
 
 
 def _assemble_all(
-    tasks: Sequence["Task"],
+    tasks: Sequence[Task],
     library: Path,
     settings: Settings,
     jobs: int,

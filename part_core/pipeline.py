@@ -39,9 +39,9 @@ def _assemble(
     device, target = prepare(settings), target.with_up(up_of(target, settings)).without_loose_vertices()
     library, stock = stocked(library, settings)
     doubts_units = is_whole and not (settings.fit_units or settings.tolerance)
-    factor, is_sure = 1.0, True
+    factor = 1.0
     if settings.fit_units:
-        factor, is_sure = units.estimate(target, library, settings, device, within(progress, 0, 0.5))
+        factor = units.estimate(target, library, settings, device, within(progress, 0, 0.5)).factor
         target, settings = exact.shrunk(target, factor), settings.in_units(factor)
         progress = within(progress, 0.5, 0.5)
     work = Work(target, library, stock, settings, device)
@@ -53,7 +53,7 @@ def _assemble(
     if settings.searches and not (work.is_done or is_dressed):
         work = work.searched(within(progress, 0, SEARCH_SHARE))
     result = work.result(factor)
-    if not is_sure and result.job == "approximate":
+    if factor != 1 and result.job == "approximate":
         result = result.noting(notes.GUESSED_UNITS)
     rest = within(progress, SEARCH_SHARE, 1 - SEARCH_SHARE)
     if doubts_units and work.is_misfit and (hint := units.hint(target, library, settings, device, rest)):

@@ -139,7 +139,7 @@ class SceneJob:
                 continue
             target, assembly = self._target(number), protocol.read_result(self.folder, number)
             before = self._before.get(target.uid)
-            plans.append(write.Plan.of(target, assembly, self.snapshot, self._settings.match, before))
+            plans.append(write.Plan.of(target, assembly, self.snapshot, before))
         return plans, failures
 
     def _target(self, number: int) -> read.Target:
@@ -156,7 +156,7 @@ class Session:
         self.worker: WorkerClient | None = None
         self.job: SceneJob | None = None  # the one that is running
         self.error = ""  # why the last one failed
-        self.units = 0.0  # if it failed over units, the factor that the kit lacks
+        self.units = 0.0  # if it failed over units, the factor that the kit lacks, or 1 if that is not known
         self.offer: Offer | None = None  # the latest runners-up
 
     def worker_for(self, interpreter: Path) -> WorkerClient:

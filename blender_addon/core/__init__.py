@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from part_core.photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
     from part_core.settings import MAX_STOCK, Settings, from_file
     from part_core.shape import Shape
+    from part_core.storage import ledger
 else:
     from . import presets, protocol
     from .assembly import Assembly, Placement
@@ -21,6 +22,7 @@ else:
     from .photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
     from .settings import MAX_STOCK, Settings, from_file
     from .shape import Shape
+    from .storage import ledger
 
 __all__ = [
     "MAX_STOCK",
@@ -34,6 +36,7 @@ __all__ = [
     "Setup",
     "Shape",
     "from_file",
+    "ledger",
     "parts_list",
     "presets",
     "protocol",

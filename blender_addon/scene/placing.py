@@ -115,22 +115,16 @@ class Remainders:
 
     def __init__(self) -> None:
         self._materials = {material.session_uid: material for material in bpy.data.materials}
-        self._hidden: Object | None = None
 
     def place(
-        self,
-        collection: Collection,
-        name: str,
-        target: Target,
-        left: tuple[Geometry, list[Material]],
-        hide: bool,
+        self, collection: Collection, name: str, target: Target, left: tuple[Geometry, list[Material]]
     ) -> Steps[Placed]:
         geometry, materials = left
         mesh = yield from mesh_data.new_mesh(name, geometry)
         if any(material.name for material in materials):
             for material in materials:
                 mesh.materials.append(self._materials.get(material.uid))
-        obj = self._new_hidden(name, mesh) if hide else bpy.data.objects.new(name, mesh)
+        obj = bpy.data.objects.new(name, mesh)
         return (yield from _recorded(obj, records.REMAINDER, target, collection))
 
     def place_lifted(self, collection: Collection, name: str, target: Target) -> Steps[Placed]:
@@ -138,15 +132,6 @@ class Remainders:
         obj = bpy.data.objects.new(name, (yield from mesh_data.new_mesh(name, target.pieces[0].geometry)))
         obj.hide_viewport = obj.hide_render = True
         return (yield from _recorded(obj, records.LIFTED, target, collection))
-
-    def _new_hidden(self, name: str, mesh: bpy.types.Mesh) -> Object:
-        if self._hidden is None:
-            self._hidden = bpy.data.objects.new(name, mesh)
-            self._hidden.hide_viewport = self._hidden.hide_render = True
-            return self._hidden
-        obj = free_copy(self._hidden)
-        obj.name, obj.data = name, mesh
-        return obj
 
 
 def _recorded(obj: Any, role: str, target: Target, collection: Collection) -> Steps[Placed]:

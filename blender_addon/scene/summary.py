@@ -1,6 +1,6 @@
 """The latest result in figures: the summary and the parts list, which the scene stores for the panel."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +9,8 @@ from bpy.types import Collection, Object, Scene
 
 from ..core import Assembly, Placement, parts_list
 from . import properties, records
+
+MAX_NOTES = 8  # that the panel has room for
 
 
 def latest(scene: Scene) -> list[Collection]:
@@ -22,18 +24,40 @@ def instances(scene: Scene) -> list[Object]:
     return [root for root in records.roots(scene, latest(scene)) if records.has(root, records.NAME)]
 
 
-def begin(scene: Scene, run: str, assemblies: list[Assembly], parts: list[str]) -> None:
-    stored = properties.of(scene)
+def begin(scene: Scene, run: str, results: list[tuple[str, Assembly]], parts: list[str]) -> None:
+    """`results` have their targets' names."""
+    stored, assemblies = properties.of(scene), [assembly for _, assembly in results]
     stored.format = records.FORMAT
     summary, structures = stored.summary, [assembly.structure for assembly in assemblies]
     summary.run, summary.targets, summary.is_dated = run, len(assemblies), False
     summary.coverage = min(assembly.coverage for assembly in assemblies)
     summary.units = assemblies[0].units if len({assembly.units for assembly in assemblies}) == 1 else 1
+    summary.job = ", ".join(sorted({assembly.job for assembly in assemblies}))
+    summary.tolerance = max(assembly.tolerance for assembly in assemblies)
+    summary.ignored = max(assembly.ignored for assembly in assemblies)
+    summary.notes = "\n".join(_notes(results))
     known = structures if all(structures) else []
     summary.bodies = sum(structure.bodies for structure in known)
     summary.overlaps = sum(len({frozenset(pair) for pair in structure.overlaps}) for structure in known)
     summary.stands = all(structure.stands for structure in known)
     recount(scene, parts)
+
+
+def _notes(results: list[tuple[str, Assembly]]) -> list[str]:
+    """Each once. Among several targets, it says whose it is."""
+    owners = defaultdict(list)
+    for name, assembly in results:
+        for note in assembly.notes:
+            owners[note].append(name)
+    if len(results) == 1:
+        return list(owners)
+    lines = [
+        f"{names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''}: {note}"
+        for note, names in owners.items()
+    ]
+    return (
+        lines if len(lines) <= MAX_NOTES else [*lines[:MAX_NOTES], f"{len(lines) - MAX_NOTES:,} more notes."]
+    )
 
 
 def note_remainder(scene: Scene, is_shown: bool) -> None:

@@ -28,28 +28,17 @@ class Plan:
     assembly: Assembly
     poses: list[Pose]
     left: tuple[Geometry, list[Material]] | None
-    hides_remainder: bool
     before: Earlier | None
 
     @classmethod
-    def of(
-        cls, target: Target, assembly: Assembly, snapshot: Snapshot, match: str, before: Earlier | None
-    ) -> "Plan":
+    def of(cls, target: Target, assembly: Assembly, snapshot: Snapshot, before: Earlier | None) -> "Plan":
         left = (
             remainder.cut(target.pieces, assembly.remainder, target.matrix)
             if len(assembly.remainder)
             else None
         )
-        exact = [each.is_exact for each in (*assembly.placements, *(before.staying if before else ()))]
-        # Parts that are all approximate leave scattered faces, not things that the kit lacks.
-        is_crumbs = match != "exact" and bool(exact) and not any(exact)
         return cls(
-            target,
-            assembly,
-            root_poses(assembly.placements, snapshot.parts, target.origin),
-            left,
-            is_crumbs,
-            before,
+            target, assembly, root_poses(assembly.placements, snapshot.parts, target.origin), left, before
         )
 
 
@@ -92,8 +81,9 @@ def write(
     run = uuid.uuid4().hex
     for staging in stagings:
         _record(staging, objects.get(staging.plan.target.uid), run)
-    summary.begin(scene, run, [plan.assembly for plan in plans], [part.shape.name for part in snapshot.parts])
-    summary.note_remainder(scene, any(plan.left and not plan.hides_remainder for plan in plans))
+    assemblies = [(staging.name, staging.plan.assembly) for staging in stagings]
+    summary.begin(scene, run, assemblies, [part.shape.name for part in snapshot.parts])
+    summary.note_remainder(scene, any(plan.left for plan in plans))
     colours.refresh(scene)
 
 
@@ -126,7 +116,7 @@ def _fill(
                 yield None
             if plan.left:
                 name = f"{staging.name} Remainder"
-                placed = yield from remainders.place(made, name, plan.target, plan.left, plan.hides_remainder)
+                placed = yield from remainders.place(made, name, plan.target, plan.left)
                 meshes.append((placed, name))
             if plan.target.is_lifted:
                 name = f"{staging.name} Lifted"

@@ -30,7 +30,7 @@ class MainPanel(Sidebar, bpy.types.Panel):
             return
         button = layout.row()
         button.scale_y = 1.5
-        button.operator(operators.Assemble.bl_idname, text="Assemble")
+        button.operator(operators.Assemble.bl_idname)
         if session.error:
             _draw_error(layout.box(), context)
         if not stored.library:
@@ -106,8 +106,8 @@ def _draw_progress(layout: UILayout, context: Context, job: SceneJob) -> None:
 
 def _draw_error(layout: UILayout, context: Context) -> None:
     if session.units:
-        text = f"Fit Units ({factor_text(session.units)}) and Assemble"
-        layout.operator(operators.FitUnits.bl_idname, text=text)
+        factor = "" if session.units == 1 else f" ({factor_text(session.units)})"
+        layout.operator(operators.FitUnits.bl_idname, text=f"Fit Units{factor} and Assemble")
     message = layout.column()
     message.alert = True
     draw_text(message, context, session.error)

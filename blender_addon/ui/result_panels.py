@@ -9,7 +9,7 @@ from ..backend.job import session
 from ..scene import properties, records, summary
 from . import operators
 from . import result_operators as ops
-from .widgets import Sidebar, counted, factor_text
+from .widgets import Sidebar, counted, draw_text, factor_text, length_text
 
 
 class ResultPanel(Sidebar, bpy.types.Panel):
@@ -23,7 +23,11 @@ class ResultPanel(Sidebar, bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, properties.of(context.scene)
-        _draw_summary(layout.column(align=True), stored.summary)
+        _draw_summary(layout.column(align=True), context, stored.summary)
+        if stored.summary.notes:
+            box = layout.box()
+            for note in stored.summary.notes.splitlines():
+                draw_text(box, context, note)
         row = layout.split(factor=0.7, align=True)
         row.operator(ops.SelectPoorFits.bl_idname)
         row.prop(stored, "poor_fit", text="")
@@ -120,7 +124,9 @@ def _labelled(layout: UILayout, text: str) -> UILayout:
     return split.row(align=True)
 
 
-def _draw_summary(layout: UILayout, figures: Any) -> None:
+def _draw_summary(layout: UILayout, context: Context, figures: Any) -> None:
+    if figures.job:
+        layout.label(text=f"Job: {figures.job.title()}")
     if not figures.instances:
         layout.label(text="No part fits", icon="ERROR")
         return
@@ -133,6 +139,10 @@ def _draw_summary(layout: UILayout, figures: Any) -> None:
     layout = layout.column(align=True)
     layout.active = not figures.is_dated
     layout.label(text=f"{'Lowest coverage' if figures.targets > 1 else 'Coverage'} {figures.coverage:.1%}")
+    if figures.tolerance:
+        layout.label(text=f"Within {length_text(context, figures.tolerance)}")
+    if figures.ignored:
+        layout.label(text=f"{'Up to ' if figures.targets > 1 else ''}{figures.ignored:.1%} ignored")
     if figures.bodies:
         layout.label(
             text=f"{counted(figures.bodies, 'body', 'bodies')}, {counted(figures.overlaps, 'overlap')}"

@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+import bpy
 from bpy.types import Context, UILayout
 
 CHARACTER_WIDTH = 7  # pixels at a UI scale of 1, on the generous side: a label does not wrap by itself
@@ -38,6 +39,14 @@ def draw_text(layout: UILayout, context: Context, text: str) -> None:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def length_text(context: Context, length: float) -> str:
+    """In the scene's units."""
+    units = context.scene.unit_settings
+    if units.system == "NONE":
+        return f"{length:.2g}"
+    return bpy.utils.units.to_string(units.system, "LENGTH", length * units.scale_length, precision=2)
 
 
 def factor_text(factor: float) -> str:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from part_core.batch import outputs
 from part_core.batch.plan import Task
 from part_core.formats.glb_writer import GlbWriter
-from part_core.formats.write import make_folder, write_atomically
 from part_core.photo.inputs import read_photo
 from part_core.photo.lifter import Lifter
 from part_core.progress import Progress
@@ -19,6 +19,5 @@ def lifted(task: Task, lifter: Lifter, progress: Progress) -> Task:
     shape, writer = lifter.lift(photo, progress), GlbWriter()
     primitive = writer.primitive({"POSITION": shape.vertices}, shape.faces, None)
     writer.place(task.target.stem, writer.add("meshes", {"primitives": [primitive]}), np.eye(4))
-    make_folder(task.source.parent)
-    write_atomically(task.source, writer.encode())
+    outputs.ledger_of(task).write({task.source: writer.encode()})
     return replace(task, lifted_from=hashlib.sha256(photo.data).hexdigest())

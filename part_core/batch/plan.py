@@ -8,8 +8,11 @@ from part_core.errors import InputError
 from part_core.formats.folders import all_mesh_files, unread_in, warn_of_unread
 from part_core.formats.kinds import FORMATS
 from part_core.formats.remainder import remainder_suffix
-from part_core.formats.write import is_ours
+from part_core.formats.write import is_output
 from part_core.photo.inputs import is_photo
+
+EXPORTS = ("glb", "csv", "png")
+_OUTPUTS = (*EXPORTS, "lifted.glb", "remainder.glb", "remainder.obj", "remainder.ply")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Task:
     remainder: Path | None  # None if it is not wanted
     lifted: Path | None = None  # the mesh, if the target is a photo
     lifted_from: str = ""  # the photo's checksum when that was made
+    obsolete: tuple[Path, ...] = ()  # what an earlier run may have written, and this one does not
 
     @property
     def source(self) -> Path:
@@ -39,13 +43,22 @@ class Task:
             exports=tuple(map(Path.absolute, self.exports)),
             remainder=self.remainder and self.remainder.absolute(),
             lifted=self.lifted and self.lifted.absolute(),
+            obsolete=tuple(map(Path.absolute, self.obsolete)),
         )
 
 
 def plan(
-    targets: Sequence[Path], library: Path, out: Path, exports: Sequence[str], remainder: bool = True
+    targets: Sequence[Path],
+    library: Path,
+    out: Path,
+    exports: Sequence[str],
+    remainder: bool = True,
+    inputs: Sequence[Path] = (),
 ) -> list[Task]:
-    """A task for each file, given or found in a folder. Raises InputError if a result would do harm."""
+    """A task for each file, given or found in a folder. `inputs` are the run's other files.
+
+    Raises InputError if results would replace each other or an input. `outputs.check` guards all other files.
+    """
     tasks: dict[Path, Task] = {}
     for target, folder in _files(targets, library, out):
         stem = target.stem
@@ -54,8 +67,8 @@ def plan(
         exported = tuple(folder / f"{stem}.{kind}" for kind in exports)
         tasks.setdefault(target, Task(target, folder / f"{stem}.json", exported, left, lifted))
     _check_clashes(list(tasks.values()))
-    _check_replacements(list(tasks.values()), library)
-    return list(tasks.values())
+    given = {_identity(path) for path in (library, *inputs, *tasks) if path.exists()}
+    return [_sparing(task, given, library.resolve()) for task in tasks.values()]
 
 
 def _files(targets: Sequence[Path], library: Path, out: Path) -> Iterator[tuple[Path, Path]]:
@@ -73,7 +86,7 @@ def _files(targets: Sequence[Path], library: Path, out: Path) -> Iterator[tuple[
             real = file.parent.resolve() / file.name
             is_part = holds_kit and real.is_relative_to(kit)
             is_result = real.is_relative_to(results) and results.is_relative_to(given.resolve())
-            if not is_part and not (is_result and is_ours(file)):
+            if not is_part and not (is_result and is_output(file)):
                 files.append(file)
         if not files:
             hint = "; photos must be named one by one" if any(map(is_photo, given.iterdir())) else ""
@@ -94,24 +107,23 @@ def _check_clashes(tasks: Sequence[Task]) -> None:
                 )
 
 
-def _check_replacements(tasks: Sequence[Task], library: Path) -> None:
-    given = [library, *(task.target for task in tasks)]
-    inputs = {_identity(path) for path in given if path.exists()}
-    input_folders = {folder.resolve() for folder in {path.parent for path in given}}
-    kit = library.resolve()
-    for task in tasks:
-        folder = task.result.parent.resolve()
-        in_library = folder.is_relative_to(kit)
-        for path in (task.result, *task.extras):
-            if path.exists() and _identity(path) in inputs:
-                raise InputError(f"{path}: a result would replace this input; choose another --out")
-            if in_library and path.suffix in FORMATS:
-                raise InputError(
-                    f"{path}: this result would become a part of the library; choose another --out"
-                )
-            is_guarded = in_library or folder in input_folders or path in (task.remainder, task.lifted)
-            if is_guarded and path.is_file() and not is_ours(path):
-                raise InputError(f"{path}: a result would replace this file; choose another --out")
+def _sparing(task: Task, inputs: set[tuple[int, int]], library: Path) -> Task:
+    """With its obsolete files, of which none is an input: an earlier parts list may be the inventory."""
+    in_library, own = task.result.parent.resolve().is_relative_to(library), (task.result, *task.extras)
+
+    def is_input(path: Path) -> bool:
+        return path.exists() and _identity(path) in inputs
+
+    def is_part(path: Path) -> bool:
+        return in_library and path.suffix in FORMATS
+
+    for path in own:
+        if is_input(path):
+            raise InputError(f"{path}: a result would replace this input; choose another --out")
+        if is_part(path):
+            raise InputError(f"{path}: this result would become a part of the library; choose another --out")
+    others = (task.result.with_suffix(f".{suffix}") for suffix in _OUTPUTS)
+    return replace(task, obsolete=tuple(p for p in others if not (p in own or is_input(p) or is_part(p))))
 
 
 def _identity(path: Path) -> tuple[int, int]:

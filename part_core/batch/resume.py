@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from part_core.assembly import Assembly
+from part_core.batch import outputs
 from part_core.batch.plan import Task
 from part_core.formats.folders import library_files
 from part_core.formats.read import side_files
@@ -15,6 +14,7 @@ from part_core.formats.remainder import link
 from part_core.limits import excess
 from part_core.settings import Settings
 from part_core.storage import source
+from part_core.storage.ledger import checksum
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,9 @@ def fingerprint(spec: BatchSpec, task: Task) -> str:
     return _digest([spec.digest, task.target.suffix, task.lifted_from or _content(task.target), sides])
 
 
-def stamped(assembly: Assembly, made_from: str, task: Task, written: Mapping[Path, bytes]) -> bytes:
-    """The result's JSON, with its fingerprint and the checksums of the files that go with it."""
-    files = {path.name: _content(path) if path == task.lifted else None for path in task.extras}
-    files |= {path.name: hashlib.sha256(data).hexdigest() for path, data in written.items()}
-    return json.dumps(json.loads(assembly.to_json()) | {"fingerprint": made_from, "files": files}).encode()
-
-
 def is_finished(spec: BatchSpec, task: Task) -> bool:
+    if outputs.is_interrupted(task):
+        return False
     try:
         stored = json.loads(task.result.read_bytes())
         return stored["fingerprint"] == fingerprint(spec, task) and all(
@@ -67,8 +62,7 @@ def _content(path: Path) -> str | None:
     try:
         if not path.is_file() or excess("bytes", path.stat().st_size):
             return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return checksum(path)
     except OSError:
         return None
 

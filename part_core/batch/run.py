@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
+from part_core.batch import outputs
 from part_core.batch.outcome import Outcome, State
 from part_core.batch.plan import Task
 from part_core.batch.resume import BatchSpec, is_finished
@@ -13,6 +14,7 @@ from part_core.errors import InputError
 from part_core.formats.read import check_header, read_parts
 from part_core.photo.inputs import Setup
 from part_core.progress import Progress
+from part_core.storage.ledger import require_writable
 
 Bar = Callable[[str], AbstractContextManager[Progress]]  # takes its title
 Outcomes = Generator[tuple[Task, Outcome], None, None]
@@ -21,15 +23,23 @@ Outcomes = Generator[tuple[Task, Outcome], None, None]
 def run(
     spec: BatchSpec, tasks: Sequence[Task], bar: Bar, jobs: int, scheduler: str, redo: bool, photos: Setup
 ) -> Outcomes:
-    """`jobs` is the number of local processes, or 0 to choose it. A `scheduler` takes their place."""
-    pending = []
+    """`jobs` is the number of local processes, or 0 to choose it. A `scheduler` takes their place.
+
+    Raises InputError, before any work, if a result could not be written or would replace another file.
+    """
+    pending, ended = [], []
     for task in tasks:
         if not redo and is_finished(spec, task):
-            yield task, Outcome(State.SKIPPED, "up to date")
+            ended.append((task, Outcome(State.SKIPPED, "up to date")))
         elif refusal := _refusal(task):
-            yield task, refusal
+            ended.append((task, refusal))
         else:
             pending.append(task)
+    for folder in dict.fromkeys(task.result.parent for task in pending):
+        require_writable(folder)
+    for task in pending:
+        outputs.check(task)
+    yield from ended
     if any(task.lifted for task in pending):
         pending = yield from _lift(spec, pending, bar, photos)
     if pending and scheduler:

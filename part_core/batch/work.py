@@ -3,14 +3,15 @@
 import threading
 from typing import TYPE_CHECKING
 
+from part_core.batch import outputs
 from part_core.batch.outcome import Outcome, State
 from part_core.batch.plan import Task
-from part_core.batch.resume import BatchSpec, fingerprint, stamped
+from part_core.batch.resume import BatchSpec, fingerprint
 from part_core.errors import InputError
 from part_core.formats.read import read_parts, read_shape
 from part_core.formats.remainder import encode_remainder
 from part_core.formats.tables import summary
-from part_core.formats.write import encode_export, is_ours, make_folder, write_files
+from part_core.formats.write import encode_export
 from part_core.photo.inputs import for_lifted
 from part_core.progress import Progress, silent
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from part_core.library import Library
 
 _turn = threading.Lock()  # a target uses every thread of its process, and a Dask worker may offer several
-_libraries: dict[str, "Library"] = {}  # a worker's one library, by its spec's digest
+_libraries: dict[str, "Library"] = {}  # a worker's one library, by its batch's digest
 
 
 def attempt(spec: BatchSpec, task: Task, library: "Library", progress: Progress = silent) -> Outcome:
@@ -55,7 +56,6 @@ def _assemble(spec: BatchSpec, task: Task, library: "Library", progress: Progres
     made_from = fingerprint(spec, task)  # before reading, so that a later edit cannot pass for finished
     target, settings = read_shape(task.source), for_lifted(spec.settings) if task.lifted else spec.settings
     target = target.with_up(pipeline.up_of(target, settings))
-    make_folder(task.result.parent)
     assembly = pipeline.assemble(target, library, settings, progress)
     progress("Writing", 1)
     parts = {part.name: part for part in library.shapes}
@@ -64,7 +64,5 @@ def _assemble(spec: BatchSpec, task: Task, library: "Library", progress: Progres
         left := encode_remainder(task.source, target, assembly.remainder, task.remainder.parent)
     ):
         files[task.remainder] = left
-    write_files(files | {task.result: stamped(assembly, made_from, task, files)})  # it marks the target done
-    if task.remainder and task.remainder not in files and is_ours(task.remainder):
-        task.remainder.unlink(missing_ok=True)
+    outputs.write(task, assembly, made_from, files)
     return summary(assembly)

@@ -62,7 +62,7 @@ def _checked(path: Path) -> Document:
 
 
 def _mesh(document: Document, drawn: Drawn) -> RawMesh:
-    root, node, matrix, primitive = drawn
+    lineage, node, matrix, primitive = drawn
     faces, attributes = faces_of(document, primitive), attributes_of(document.tree, primitive)
     if "POSITION" not in attributes:
         raise ValueError(f"the positions of {node} are missing or compressed")
@@ -80,7 +80,8 @@ def _mesh(document: Document, drawn: Drawn) -> RawMesh:
         uv = document.floats(attributes["TEXCOORD_0"], rows)[:, :2]
         uv[:, 1] = 1 - uv[:, 1]  # glTF's V runs down the image
         uv = uv.take(faces, axis=0)
-    return RawMesh(root, vertices, faces, node, _material_name(document.tree, primitive), uv=uv)
+    materials = _material_name(document.tree, primitive)
+    return RawMesh(lineage[0], vertices, faces, node, materials, uv=uv, lineage=lineage)
 
 
 def _material_name(tree: Json, primitive: Json) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from part_core.limits import require
 class Drawn(NamedTuple):
     """A primitive where one node puts it."""
 
-    root: str
+    lineage: tuple[str, ...]  # the nodes' names, from its root down
     node: str
     matrix: np.ndarray  # (4, 4) primitive to scene
     primitive: Json
@@ -25,16 +25,16 @@ def drawn_in(document: Document) -> Iterator[Drawn]:
     tree = document.tree
     names = _node_names(tree.get("nodes", []))
 
-    def below(index: int, parent: np.ndarray, root: str) -> Iterator[Drawn]:
+    def below(index: int, parent: np.ndarray, above: tuple[str, ...]) -> Iterator[Drawn]:
         node = tree["nodes"][index]
-        matrix = parent @ _matrix(node)
+        matrix, lineage = parent @ _matrix(node), (*above, names[index])
         for name, pose in _instances(document, node, names[index], matrix):
-            yield from (Drawn(root, name, pose, primitive) for primitive in _primitives(tree, node))
+            yield from (Drawn(lineage, name, pose, primitive) for primitive in _primitives(tree, node))
         for child in node.get("children", ()):
-            yield from below(child, matrix, root)
+            yield from below(child, matrix, lineage)
 
     for root in _roots(tree):
-        yield from below(root, np.eye(4), names[root])
+        yield from below(root, np.eye(4), ())
 
 
 def check_size(tree: Json) -> None:

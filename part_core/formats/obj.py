@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from part_core.formats.polygons import flattened, triangle_corners
-from part_core.formats.raw_mesh import RawMesh
+from part_core.formats.raw_mesh import COLOURS, NORMALS, Layers, RawMesh
 from part_core.formats.text import open_text
 from part_core.limits import require
 
@@ -18,6 +19,7 @@ class _Object:
     polygons: list[list[int]] = field(default_factory=list)
     material: list[int] = field(default_factory=list)  # of each polygon
     uv: list[int] = field(default_factory=list)  # of each corner; negative without one
+    normal: list[int] = field(default_factory=list)  # likewise, if layers are read
 
 
 def check(path: Path) -> None:
@@ -26,12 +28,22 @@ def check(path: Path) -> None:
 
 def parse(path: Path) -> list[RawMesh]:
     """A mesh for each `o` object, or each `g` group if there is none. Without faces, the points."""
+    return [mesh for mesh, _ in _read(path, with_layers=False)]
+
+
+def layered(path: Path) -> list[tuple[RawMesh, Layers]]:
+    return _read(path, with_layers=True)
+
+
+def _read(path: Path, with_layers: bool) -> list[tuple[RawMesh, Layers]]:
     with open_text(path) as file:
         text = file.read().replace("\\\n", " ")
     require("triangles", text.count("\nf "))
     require("points", text.count("\nv "))
     points: list[tuple[float, float, float]] = []
     uvs: list[tuple[float, float]] = []
+    colours: list[list[float]] = []
+    normals: list[list[float]] = []
     objects: dict[str, _Object] = defaultdict(_Object)
     materials, material = {"": 0}, 0
     name, naming_keyword = "", "o" if re.search(r"(?m)^[ \t]*o[ \t]", text) else "g"
@@ -40,11 +52,17 @@ def parse(path: Path) -> list[RawMesh]:
         try:
             if keyword == "v":
                 points.append((float(words[0]), float(words[1]), float(words[2])))
+                if with_layers:
+                    colours.append(_triple(words[3:6]))
             elif keyword == "f":
                 own = objects[name]
                 own.polygons.append(_polygon(words, len(points)))
                 own.material.append(material)
-                own.uv += _uv_indices(words, len(uvs)) if "/" in line else [-1] * len(words)
+                own.uv += _indices(words, 1, len(uvs)) if "/" in line else [-1] * len(words)
+                if with_layers:
+                    own.normal += _indices(words, 2, len(normals))
+            elif keyword == "vn" and with_layers:
+                normals.append(_triple(words[:3]))
             elif keyword == "vt":
                 uvs.append(_uv(words))
             elif keyword == "usemtl":
@@ -54,10 +72,19 @@ def parse(path: Path) -> list[RawMesh]:
         except (ValueError, IndexError) as error:
             raise ValueError(f"line {number} is {line[:60]!r}") from error
     vertices = np.array(points, np.float64).reshape(-1, 3)
+    tints, directions = np.reshape(colours, (-1, 3)), np.reshape([*normals, [np.nan] * 3], (-1, 3))
+    layers = {} if np.isnan(tints).all() else dict(zip(COLOURS, np.nan_to_num(tints, nan=1).T, strict=True))
     if not objects:
-        return [RawMesh("", vertices, np.zeros((0, 3), np.int64))]
-    table, names = np.array([*uvs, (0, 0)], np.float32), list(materials)
-    return [_mesh(name, own, vertices, table, names) for name, own in objects.items()]
+        if len(normals) == len(vertices):  # as point clouds are saved
+            layers |= zip(NORMALS, np.nan_to_num(directions[:-1]).T, strict=True)
+        return [(RawMesh("", vertices, np.zeros((0, 3), np.int64)), Layers(layers, {}))]
+    table, names, found = np.array([*uvs, (0, 0)], np.float32), list(materials), []
+    for name, own in objects.items():
+        corners = triangle_corners(vertices, own.polygons)
+        mesh, used = _mesh(name, own, corners, vertices, table, names)
+        at_corners = _at_corners(directions, own.normal, corners) if with_layers else None
+        found.append((mesh, Layers({key: values[used] for key, values in layers.items()}, {}, at_corners)))
+    return found
 
 
 def side_files(path: Path) -> list[Path]:
@@ -81,9 +108,18 @@ def _polygon(corners: list[str], vertices_so_far: int) -> list[int]:
     return [index + vertices_so_far if index < 0 else index - 1 for index in indices]
 
 
-def _uv_indices(corners: list[str], uvs_so_far: int) -> list[int]:
-    indices = [int(corner.partition("/")[2].partition("/")[0] or 0) for corner in corners]
-    return [index + uvs_so_far if index < 0 else index - 1 for index in indices]
+def _indices(corners: list[str], slot: int, so_far: int) -> list[int]:
+    """Of the UVs in slot 1, or the normals in slot 2."""
+    indices = [int(f"{corner}//".split("/")[slot] or 0) for corner in corners]
+    return [index + so_far if index < 0 else index - 1 for index in indices]
+
+
+def _triple(words: list[str]) -> list[float]:
+    """A colour or a normal. NaN if it is missing or damaged, which does not spoil the geometry."""
+    with suppress(ValueError):
+        if len(words) == 3:
+            return [float(word) for word in words]
+    return [np.nan] * 3
 
 
 def _uv(words: list[str]) -> tuple[float, float]:
@@ -94,16 +130,21 @@ def _uv(words: list[str]) -> tuple[float, float]:
         return 0, 0
 
 
-def _mesh(name: str, own: _Object, vertices: np.ndarray, uvs: np.ndarray, materials: list[str]) -> RawMesh:
-    """The last of `uvs` is for corners that have none."""
-    corners = triangle_corners(vertices, own.polygons)
+def _at_corners(table: np.ndarray, indices: list[int], corners: np.ndarray) -> np.ndarray | None:
+    """The last row of `table` is for corners that have none. None if no corner has one."""
+    rows = np.array(indices, np.int64)[corners]
+    is_given = (rows >= 0) & (rows < len(table) - 1)
+    return table[np.where(is_given, rows, -1)] if is_given.any() else None
+
+
+def _mesh(
+    name: str, own: _Object, corners: np.ndarray, vertices: np.ndarray, uvs: np.ndarray, materials: list[str]
+) -> tuple[RawMesh, np.ndarray]:
+    """And which of the file's vertices it has."""
     used, faces = np.unique(flattened(own.polygons)[corners], return_inverse=True)
     if len(used) and (used[0] < 0 or used[-1] >= len(vertices)):
         raise ValueError("a face refers to a vertex that does not exist")
     of_corner = np.repeat(own.material, [len(polygon) for polygon in own.polygons])
     in_use, material = np.unique(of_corner[corners[:, 0]], return_inverse=True)
-    rows = np.array(own.uv, np.int64)[corners]
-    has_uv = (rows >= 0) & (rows < len(uvs) - 1)
-    uv = uvs[np.where(has_uv, rows, -1)] if has_uv.any() else None
-    names = tuple(materials[index] for index in in_use)
-    return RawMesh(name, vertices[used], faces.reshape(-1, 3), "", names, material, uv)
+    names, uv = tuple(materials[index] for index in in_use), _at_corners(uvs, own.uv, corners)
+    return RawMesh(name, vertices[used], faces.reshape(-1, 3), "", names, material, uv), used

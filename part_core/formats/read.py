@@ -15,7 +15,8 @@ import numpy as np
 from part_core.errors import InputError
 from part_core.formats.folders import library_files, warn_of_unread
 from part_core.formats.kinds import content_fault, format_of
-from part_core.formats.raw_mesh import RawMesh
+from part_core.formats.kit_file import kit_objects
+from part_core.formats.raw_mesh import Layers, RawMesh
 from part_core.limits import LimitError, excess
 from part_core.shape import Shape
 
@@ -46,7 +47,8 @@ def read_joined(paths: Sequence[Path], name: str) -> Shape:
 def read_parts(path: str | os.PathLike[str], warn: bool = True) -> list[Shape]:
     """The parts of a library, by name: one for each file of a folder, or each root object of a file.
 
-    With `warn`, the models of a folder that are in formats which are not read are named in the log.
+    With `warn`, the models of a folder that are in formats which are not read are named in the log, and
+    so is a root that holds a whole file.
     """
     path = Path(path)
     if path.is_dir():
@@ -54,9 +56,7 @@ def read_parts(path: str | os.PathLike[str], warn: bool = True) -> list[Shape]:
         if warn:
             warn_of_unread(path)
         return [_join(_parse(file), name, file) for name, file in files.items()]
-    roots = defaultdict(list)
-    for mesh in _parse(path):
-        roots[mesh.root or path.stem].append(mesh)
+    roots = kit_objects(_parse(path), path, warn)
     if cause := excess("parts", len(roots)):
         raise InputError(f"{path}: {cause}")
     return [_join(meshes, name, path, f"{path}, object {name}") for name, meshes in sorted(roots.items())]
@@ -70,6 +70,13 @@ def read_objects(path: str | os.PathLike[str]) -> list[Shape]:
         if _has_surface(mesh):
             objects[mesh.node or mesh.root or path.stem].append(mesh)
     return [_join(meshes, name, path, f"{path}, object {name}") for name, meshes in sorted(objects.items())]
+
+
+def read_layered(path: Path) -> list[tuple[RawMesh, Layers]]:
+    """The meshes that `read_shape` joins, in its order. Not for glTF, which `gltf_cut` keeps whole."""
+    with _parser(path) as parser:
+        found = parser.layered(path)
+    return [(mesh, layers) for mesh, layers in found if len(mesh.faces)] or found
 
 
 def check_header(path: Path) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from part_core.formats.raw_mesh import RawMesh
+from part_core.formats.raw_mesh import Layers, RawMesh
 from part_core.formats.text import open_text
 from part_core.limits import require
 
@@ -23,6 +23,11 @@ def parse(path: Path) -> list[RawMesh]:
         return _solids(path)
     corners = np.fromfile(path, _FACET, count, offset=_HEADER)["corners"]
     return [RawMesh("", corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))]
+
+
+def layered(path: Path) -> list[tuple[RawMesh, Layers]]:
+    """Its normals are those of the faces, and the format has no colours."""
+    return [(mesh, Layers({}, {})) for mesh in parse(path)]
 
 
 def side_files(path: Path) -> list[Path]:

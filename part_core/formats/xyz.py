@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from part_core.formats.raw_mesh import RawMesh
+from part_core.formats.point_layers import point_layers
+from part_core.formats.raw_mesh import Layers, RawMesh
 from part_core.formats.text import open_text
 from part_core.limits import require
 
@@ -27,9 +28,10 @@ _SHORTEST_POINT = len("0 0 0")
 class _Layout(NamedTuple):
     start: int  # lines before the first point
     delimiter: str | None  # None for any white space
-    columns: tuple[int, ...]  # of X, Y and Z
+    columns: tuple[int, ...]  # of X, Y and Z, and then of any others that are to be read
     may_be_numbered: bool  # no header says that the first of four or more numbers is X
     claimed: int | None  # the count with which a PTS file starts
+    others: dict[int, str]  # the other columns of numbers, with their titles if they have any
 
 
 def check(path: Path) -> None:
@@ -37,8 +39,19 @@ def check(path: Path) -> None:
 
 
 def parse(path: Path) -> list[RawMesh]:
+    return [RawMesh("", _rows(path, _layout(path)), np.zeros((0, 3), np.int64))]
+
+
+def layered(path: Path) -> list[tuple[RawMesh, Layers]]:
+    layout = _layout(path)
+    rows = _rows(path, layout._replace(columns=(*layout.columns, *layout.others)))
+    layers = point_layers(np.nan_to_num(rows[:, 3:]), layout.others, path.suffix.lower())
+    return [(RawMesh("", rows[:, :3], np.zeros((0, 3), np.int64)), Layers(layers, {}))]
+
+
+def _rows(path: Path, layout: _Layout) -> np.ndarray:
     """Points that are not finite are a scanner's misses, and are left out."""
-    layout, blocks, counts, total = _layout(path), [], list[int](), 0
+    blocks, counts, total = [], list[int](), 0
     with open_text(path) as file:
         number = len(list(islice(file, layout.start))) + 1
         while lines := file.readlines(_BATCH):
@@ -53,7 +66,7 @@ def parse(path: Path) -> list[RawMesh]:
             f"from line {layout.start + 1}, its first column seems to number the points; "
             "add a header that names the columns x, y and z"
         )
-    return [RawMesh("", points[np.isfinite(points).all(axis=1)], np.zeros((0, 3), np.int64))]
+    return points[np.isfinite(points[:, :3]).all(axis=1)]
 
 
 def side_files(path: Path) -> list[Path]:
@@ -76,8 +89,11 @@ def _layout(path: Path) -> _Layout:
         if claimed * _SHORTEST_POINT > path.stat().st_size:
             raise _cut_short(claimed)
         require("points", claimed)
-    named = next(filter(None, (_named_columns(line, delimiter, numbers) for line in reversed(above))), None)
-    return _Layout(start, delimiter, named or numbers[:3], not named and len(numbers) > 3, claimed)
+    header = next((line for line in reversed(above) if _named_columns(line, delimiter, numbers)), "")
+    named, titles = _named_columns(header, delimiter, numbers), dict(enumerate(_titles(header, delimiter)))
+    columns = named or numbers[:3]
+    others = {at: "_".join(titles.get(at, ())) for at in numbers if at not in columns}
+    return _Layout(start, delimiter, columns, not named and len(numbers) > 3, claimed, others)
 
 
 def _forms(line: str) -> Iterator[tuple[str | None, tuple[int, ...]]]:
@@ -99,10 +115,14 @@ def _numbers(line: str, delimiter: str | None) -> tuple[int, ...]:
     return tuple(at for at, cell in enumerate(_cells(line, delimiter)) if _NUMBER.fullmatch(cell))
 
 
-def _named_columns(header: str, delimiter: str | None, numbers: tuple[int, ...]) -> tuple[int, ...] | None:
+def _titles(header: str, delimiter: str | None) -> list[list[str]]:
+    """The words over each column."""
     header = re.sub(r"\(.*?\)|\[.*?\]", "", header.lower().lstrip("#/ "))  # units
-    cells = [re.findall("[a-z]+", cell) for cell in _cells(header, delimiter)]
-    columns = []
+    return [re.findall("[a-z]+", cell) for cell in _cells(header, delimiter)]
+
+
+def _named_columns(header: str, delimiter: str | None, numbers: tuple[int, ...]) -> tuple[int, ...] | None:
+    cells, columns = _titles(header, delimiter), []
     for wanted in AXIS_WORDS:
         found = [at for at, words in enumerate(cells) if at in numbers and {*words} & {*wanted}]
         if not found:
@@ -112,7 +132,7 @@ def _named_columns(header: str, delimiter: str | None, numbers: tuple[int, ...])
 
 
 def _block(lines: list[str], first: int, layout: _Layout, counts: list[int]) -> np.ndarray:
-    """(N, 3). `first` is the number of its first line. `counts` gains those of a PTS file's later scans."""
+    """A row a point. `first` is the number of its first line. `counts` gains those of a PTS's later scans."""
     # A comma that does not separate is a decimal one.
     plain = lines if layout.delimiter == "," else [line.replace(",", ".") for line in lines]
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # of a block without points
@@ -132,10 +152,12 @@ def _block(lines: list[str], first: int, layout: _Layout, counts: list[int]) -> 
             counts.append(int(line))
         elif any(cells):
             try:
-                points.append([float(cells[at]) for at in layout.columns])
+                points.append([float(cells[at]) for at in layout.columns[:3]])
             except (ValueError, IndexError) as error:
                 raise ValueError(f"line {first + offset} is {lines[offset].strip()[:60]!r}") from error
-    return np.array(points).reshape(-1, 3)
+            others = ("".join(cells[at : at + 1]) for at in layout.columns[3:])
+            points[-1] += [float(cell) if _NUMBER.fullmatch(cell) else np.nan for cell in others]
+    return np.array(points).reshape(-1, len(layout.columns))
 
 
 def _has_comment(text: str) -> bool:

@@ -14,7 +14,7 @@ ROOM = "The target was taken for a room, so its floor, walls and ceiling were le
 SHELLS = "A second skin inside the target was left out."
 GUESSED_UNITS = "The kit's scale is a guess, since no factor made its parts fit exactly."
 SOME_LACKING = "The kit seems to lack some of the target's parts, so the closest stand in for those."
-ALL_LACKING = "The kit seems to lack the target's own parts, so these are only the closest."
+ALL_LACKING = "The kit seems to lack the parts of most of the target, so the closest stand in."
 WIDENED = "The tolerance was widened for that, which raises the coverage."
 
 
@@ -40,7 +40,7 @@ def advice(
     if len(library.parts) == 1 and settings.inventory is None:
         yield (
             f"The library has only one part, {library.shapes[0].name}. "
-            "If that is a whole kit under one parent, clear the parent of its objects, or save each as a file."
+            "If that is a whole kit under one parent, clear its objects' parent, or save each as a file."
         )
     if is_short and not left.counts.all():
         spent = [shape.name for shape, count in zip(library.shapes, left.counts, strict=True) if not count]

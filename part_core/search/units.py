@@ -32,6 +32,7 @@ SAME = 0.02  # between the logarithms of scales that vote together
 LOOKS, FINALISTS, HINT_FINALISTS = 2, 5, 2  # of the vote; factors that are tried, and for a mere hint
 TRIAL = Effort(2, 1, 0.6)
 SURE = 0.6  # the patchiness under which no other factor is tried
+CONTROL, LEAD = 1.2, 0.08  # a factor is sure if one so much larger explains this much less of the target
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
 TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
 ROOM_RATIOS = np.array([10, 25.4, 39.37, 100, 1000])  # between units, that a room's height can tell apart
@@ -93,22 +94,28 @@ def estimate(
         surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up)
         return SearchContext.of(surface, library, Stock.unlimited(library), plain, rng, device)
 
+    def trial(value: float, steps: Progress) -> tuple[SearchContext, Solution]:
+        context = replace(context_at(value), effort=TRIAL)
+        with loop.proposers(context, plain, device, steps) as proposers:
+            return context, loop.search(context, proposers, steps)
+
     values = [*(guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))), guess][
         :finalists
     ]
     trials = []
     for number, value in enumerate(values):
-        context = replace(context_at(value), effort=TRIAL)
-        steps = within(progress, 0.3 + 0.7 * number / len(values), 0.7 / len(values))
-        with loop.proposers(context, plain, device, steps) as proposers:
-            solution = loop.search(context, proposers, steps)
-        patchiness = Flaws.of(context, solution).patchiness if solution.size > 2 else np.inf
-        trials.append(
-            (solution.value, Estimate(float(value * _correction(context, solution)), patchiness < 1))
+        context, solution = trial(
+            value, within(progress, 0.3 + 0.6 * number / len(values), 0.6 / len(values))
         )
+        patchiness = Flaws.of(context, solution).patchiness if solution.size > 2 else np.inf
+        trials.append((solution.value, float(value * _correction(context, solution)), patchiness))
         if patchiness < SURE:
             break
-    return max(trials)[1]
+    worth, factor, patchiness = max(trials)
+    # A floor can be tiled at any factor, but true parts fit at one only.
+    return Estimate(
+        factor, patchiness < 1 and worth - trial(CONTROL * factor, within(progress, 0.9, 0.1))[1].value > LEAD
+    )
 
 
 def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 TEMPORARY = ".part-core-{}.tmp"
@@ -40,3 +41,13 @@ def sweep(folder: Path) -> None:
         with suppress(OSError):
             if time.time() - temporary.stat().st_mtime > ABANDONED_SECONDS:
                 temporary.unlink()
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """`write_together`, for users' folders, which nothing else would sweep."""
+    for path in files:
+        _sweep_once(path.parent.absolute())
+    write_together(files)
+
+
+_sweep_once = cache(sweep)  # a batch writes thousands of files into one folder

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from part_core.geometry import topology, voxels
+from part_core.geometry import voxels
 from part_core.geometry.mirrors import mirrors
 from part_core.geometry.normals import dominant_axes, fit_planes
 from part_core.geometry.sampling import distinct, sample_triangles
@@ -28,7 +28,6 @@ NOISY_ALLOWANCE = 0.1  # for `visibility.free_space`: noisy points most likely c
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
 CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
-JOINED = 2.0  # spacings of the surfels; even random points have hardly any wider gap
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
@@ -121,14 +120,6 @@ class Surface:
     @property
     def normals(self) -> np.ndarray:
         return self.field.surfels[: self.count, interface.NORMAL : interface.NORMAL + 3]
-
-    @cached_property
-    def islands(self) -> np.ndarray:
-        """(E,) a label for each evidence point, equal for those that the surface joins."""
-        points = self.field.surfels[:, :3]
-        reach = JOINED * np.sqrt(self.field.area / len(points)) + 2 * self.noise
-        links = cKDTree(points).query_pairs(reach, output_type="ndarray")
-        return topology.components(len(points), *links.T)[: self.count]
 
     def clearance(self, points: np.ndarray) -> np.ndarray:
         """For (..., 3) points, the distance to the surface if they surely lie in free space, down to 0."""

@@ -8,6 +8,7 @@ import typer
 
 from part_core.errors import InputError
 from part_core.settings import Settings
+from part_core.storage.ledger import Ledger, require_writable
 
 DATA_HELP = "A folder of multi-part meshes, partnet:ROOT:CATEGORY or 3d-front:ROOT; may be repeated"
 GENERATED_SHAPES = 100
@@ -45,6 +46,7 @@ def train(
 
     if config not in RECIPES:
         raise InputError(f"config: {config!r} is not among {', '.join(RECIPES)}")
+    require_writable(out)
     recipe = RECIPES[config].ablated(without or ())
     recipe = replace(
         recipe,
@@ -79,7 +81,6 @@ def evaluate(
     """Measure SCD, PA, CA, SR and SmIoU on assemblies whose parts are known."""
     import io
 
-    from part_core.formats.write import make_folder, write_atomically
     from part_core.training import evaluation
     from part_core.training.datasets import open_dataset
     from part_core.training.figure import figure
@@ -90,6 +91,9 @@ def evaluate(
         raise InputError(f"form: {form!r} is not among {', '.join(FORMS)}")
     if settings.inventory:
         raise InputError("inventory: evaluate makes its own, with --library-size 0")
+    if ledger := figures and Ledger(figures, "attention"):
+        require_writable(ledger.folder)
+        ledger.require_replaceable(ledger.folder.glob("attention-*-*.png"))
     datasets = {spec: open_dataset(spec, cast(Any, split)) for spec in data or ()}
     if not datasets:
         limit = limit or GENERATED_SHAPES
@@ -101,9 +105,8 @@ def evaluate(
         row = evaluation.Row()
         for index, case in enumerate(shown):
             outcome = row.add(case, settings, pca)
-            if figures and outcome:
-                make_folder(figures)
+            if ledger and outcome:
                 figure(outcome).save(picture := io.BytesIO(), "PNG")
-                write_atomically(figures / f"attention-{number}-{index:04}.png", picture.getvalue())
+                ledger.write({ledger.folder / f"attention-{number}-{index:04}.png": picture.getvalue()})
         typer.echo(f"{name}: {row}")
     return 0

@@ -9,7 +9,6 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from part_core.errors import InputError
-from part_core.formats.write import make_folder
 from part_core.paper.network.model import Network
 from part_core.training import validation
 from part_core.training.batch import BatchNetwork
@@ -26,7 +25,6 @@ VALIDATION_SHAPES = 64  # at most, of real and of generated ones
 class Monitor:
     def __init__(self, run: Run, seen: int, say: Callable[[str], None]) -> None:
         self.run, self.say = run, say
-        make_folder(run.out)
         self.writer = SummaryWriter(str(run.out / "logs"), purge_step=seen + 1)
         count = min(VALIDATION_SHAPES, run.recipe.samples)
         held_out = {

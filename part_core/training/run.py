@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 
 from part_core.errors import InputError
-from part_core.formats.write import write_atomically
 from part_core.paper.network import weights
 from part_core.paper.network.model import Network
+from part_core.storage.atomic import write_files
 from part_core.training.optimiser import Optimisers
 from part_core.training.recipe import Recipe
 
@@ -37,10 +37,12 @@ def resume(run: Run) -> tuple[Network, Optimisers, int]:
     """From the run's checkpoint, else from its starting weights, else afresh; and the samples seen."""
     torch.manual_seed(run.seed)
     is_resumed = (run.out / CHECKPOINT).exists()
-    if not is_resumed and (run.out / WEIGHTS).exists():
-        raise InputError(f"{run.out / WEIGHTS}: training would replace these weights; choose another --out")
     path = run.out / CHECKPOINT if is_resumed else run.start
     stored = weights.Weights.read(path) if path else None
+    if (run.out / WEIGHTS).exists() and not (
+        stored and is_resumed and stored.digest == weights.Weights.read(run.out / WEIGHTS).digest
+    ):
+        raise InputError(f"{run.out / WEIGHTS}: training would replace these weights; choose another --out")
     network = stored.network if stored else Network(run.recipe.architecture)
     if network.architecture != run.recipe.architecture:
         raise InputError(f"{path}: made with another --config or --without")
@@ -57,5 +59,4 @@ def resume(run: Run) -> tuple[Network, Optimisers, int]:
 
 def save(run: Run, network: Network, optimisers: Optimisers, seen: int) -> None:
     checkpoint = weights.encode(network, seen, optimisers.state(), json.dumps(run.options()))
-    write_atomically(run.out / CHECKPOINT, checkpoint)
-    write_atomically(run.out / WEIGHTS, weights.encode(network, seen, {}))
+    write_files({run.out / CHECKPOINT: checkpoint, run.out / WEIGHTS: weights.encode(network, seen, {})})

@@ -160,17 +160,15 @@ def test_a_cloud_leaves_its_points_with_their_colours(addon, part):
     ].tolist()
 
 
-@pytest.mark.parametrize(
-    ("proposers", "is_hidden"), [(["geometric"], True), (["geometric", "exact"], False), ([], False)]
-)
-def test_only_the_crumbs_of_a_purely_approximate_result_are_hidden(addon, part, proposers, is_hidden):
+@pytest.mark.parametrize("proposers", [["geometric"], ["geometric", "exact"], []])
+def test_the_remainder_shows_whatever_was_placed(addon, part, proposers):
     select(statue("Target"))
     placements = [Placement("Rock", np.eye(4), 0.9, proposer) for proposer in proposers]
     obj = placed_with(addon, [0], placements, match="auto")
-    assert (not obj.visible_get(), obj.hide_render) == (is_hidden, is_hidden)
+    assert obj.visible_get() and not obj.hide_render
 
 
-def test_hidden_remainders_of_several_targets_each_have_their_own_mesh_and_place(addon, part):
+def test_remainders_of_several_targets_each_have_their_own_mesh_and_place(addon, part):
     targets = [statue("A", location=(1, 0, 0)), dressed(rock("B", seed=3, location=(0, 4, 0)), "Moss")]
     select(*targets)
     job, before = wait(start(addon, match="auto", proposers=("exact",))), inventory()[0]
@@ -183,6 +181,4 @@ def test_hidden_remainders_of_several_targets_each_have_their_own_mesh_and_place
     assert inventory()[0] - before == {"Rock.001", "Rock.002", "A Remainder", "B Remainder"}
     for target in targets:
         obj = bpy.data.objects[f"{target.name} Remainder"]
-        assert obj.hide_viewport and obj.hide_render
-        obj.hide_viewport = False
         assert_looks_like([obj], corners([target]))

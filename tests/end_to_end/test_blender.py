@@ -89,6 +89,14 @@ def test_the_batch_script_rebuilds_the_chair(profile, scene, tmp_path):
     meshes = script(profile, output, "--python-expr", code).partition("MESHES")[2].splitlines()[0]
     assert Counter(json.loads(meshes)) == TRUE_PARTS
     assert scene.read_bytes() == before
+    assert "0.0% ignored, job: rebuild" in finished.stdout
+
+    again = (scene, "--targets", "Chair", "--library", "Kit", "--output", output, "--match", "exact")
+    assert "Try match set to auto" in batch(profile, *again).stdout
+    output.write_bytes(edited := output.read_bytes() + b"edited")
+    refusal = batch(profile, *again)
+    assert (refusal.returncode, output.read_bytes()) == (2, edited)
+    assert "has changed since it was written" in refusal.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,6 @@
+import json
+import os
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -59,11 +62,25 @@ def test_a_bad_target_does_not_stop_the_others(run):
     assert Path("out/pair.json").exists()
 
 
-def test_a_result_that_cannot_be_written_is_status_1(run):
-    Path("out/pair.json").mkdir(parents=True)
-    status, lines, (error,) = run("assemble", "pair.ply", *PLACES)
-    assert (status, lines) == (1, [])
-    assert "pair.json" in error
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@pytest.mark.parametrize("streams", [">&-", ">&- 2>&-", "| true"])
+def test_the_work_is_done_though_nobody_reads_stdout(run, streams):
+    shutil.copy("pair.ply", "second.ply")
+    script = f'{{ "$@"; echo $? > status; }} {streams}'
+    command = [sys.executable, "-m", "part_core", "assemble", "pair.ply", "second.ply", *PLACES]
+    assert subprocess.run(["sh", "-c", script, "sh", *command], capture_output=True).stderr == b""
+    assert Path("status").read_text().strip() == "0"
+    assert sorted(file.name for file in Path("out").iterdir()) == ["pair.json", "second.json"]
+
+
+def test_the_line_says_what_was_assumed_and_what_to_try(run):
+    Path("kit/rocks/big.ply").unlink()
+    status, (line,), _ = run("assemble", "pair.ply", *PLACES, "--match", "exact")
+    assert status == 0 and "0.0% covered, job: copies" in line and "Try match set to auto" in line
+    stored = json.loads(Path("out/pair.json").read_text())
+    assert (stored["job"], stored["ignored"]) == ("copies", 0) and all(
+        note in line for note in stored["notes"]
+    )
 
 
 @pytest.mark.parametrize(

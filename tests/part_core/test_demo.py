@@ -27,7 +27,8 @@ def test_the_demo_replaces_its_own_files_and_no_others(tmp_path):
     chair, kit = demo.write_inputs(tmp_path)
     assert not read_shape(chair).is_cloud
     assert [part.name for part in read_parts(kit)] == [part.name for part in demo.kit()]
-    chair.write_text("mine")
+    edited = chair.read_bytes() + b"mine"
+    chair.write_bytes(edited)
     with pytest.raises(InputError, match="would replace"):
         demo.write_inputs(tmp_path)
-    assert chair.read_text() == "mine"
+    assert chair.read_bytes() == edited

@@ -1,5 +1,6 @@
 """Kits that lack the true parts, or their size."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,31 +14,11 @@ from part_core import Assembly, InputError, Placement, Settings, Shape, assemble
 from part_core.demo import blockout
 from part_core.geometry import poses
 from part_core.library import Library
-from part_core.result import structure
-from part_core.target import shells
+from part_core.result import notes, structure
+from part_core.target import room, shells
+from tests.part_core.shapes import ODD_KIT, TABLE, box, cloud, moved, turned, union
 
 QUICK = {"effort": "fast", "match": "closest"}
-
-
-def box(name, extents, centre=(0, 0, 0)):
-    mesh = trimesh.creation.box(extents).apply_translation(centre)
-    return Shape(name, mesh.vertices, mesh.faces)
-
-
-def union(*shapes):
-    whole = trimesh.util.concatenate([trimesh.Trimesh(s.vertices, s.faces, process=False) for s in shapes])
-    return Shape("target", whole.vertices, whole.faces)
-
-
-def turned(shape, rotation):
-    return replace(shape, vertices=shape.vertices @ rotation.T)
-
-
-TABLE = union(
-    box("", [1.2, 0.7, 0.05], [0, 0, 0.725]),
-    *(box("", [0.06, 0.06, 0.7], [x, y, 0.35]) for x in (-0.5, 0.5) for y in (-0.27, 0.27)),
-)
-ODD_KIT = [box("board", [0.8, 0.8, 0.03]), box("post", [0.04, 0.05, 0.45]), box("block", [0.2, 0.2, 0.2])]
 
 
 def corners(result, kit):
@@ -94,40 +75,70 @@ def test_a_part_of_the_other_hand_is_mirrored_only_if_allowed():
     assert all(np.linalg.det(p.matrix) > 0 for p in assemble(target, [hook], Settings(**QUICK)).placements)
 
 
-@pytest.mark.parametrize("factor", [0.013, 37])
-def test_an_unknown_factor_is_solved(chair, library, factor):
-    result = assemble(replace(chair, vertices=chair.vertices * factor), library, Settings(fit_units=True))
-    assert result.units == pytest.approx(factor, rel=0.005)
-    assert sorted(p.part for p in result.placements) == sorted(p.part for p in demo.layout())
-    np.testing.assert_allclose([poses.scales(p.matrix[:3]) for p in result.placements], result.units)
-
-
-@pytest.mark.parametrize(
-    ("factor", "words"),
-    [(1000, "1,000 times too large.*millimetres"), (1 / 25.4, "25.4 times too small.*inches")],
-)
-def test_other_units_are_named_and_exact_copies_fit_them(joined, library, factor, words):
-    target = replace(joined, vertices=joined.vertices * factor)
-    with pytest.raises(InputError, match=words):
-        assemble(target, library)
-    result = assemble(target, library, Settings(fit_units=True))
-    assert (result.units, result.coverage) == (pytest.approx(factor), 1)
-    assert all(p.is_exact for p in result.placements)
-
-
-def test_a_skin_in_other_units_is_refused(chair, library):
-    with pytest.raises(InputError, match=r"(99\.\d|100|101) times too large.*centimetres"):
-        assemble(replace(chair, vertices=chair.vertices * 100), library)
-
-
-def test_an_inner_shell_is_ignored():
-    outer, inner = box("outer", [1, 0.8, 0.6]), box("inner", [0.5, 0.4, 0.3])
-    assert (
-        shells.inner(union(outer, inner, box("", [0.2] * 3, [1, 0, 0]))).tolist()
-        == [False] * 12 + [True] * 12 + [False] * 12
-    )
+@pytest.mark.parametrize("size", [[0.5, 0.4, 0.3], [0.9, 0.7, 0.5]])
+def test_an_inner_shell_is_ignored_and_the_result_says_so(size):
+    outer, inner = box("outer", [1, 0.8, 0.6]), box("inner", size)
+    lining, contents = shells.enclosed(union(outer, inner, box("", [0.2] * 3, [1, 0, 0])))
+    assert (lining.tolist(), contents.any()) == ([False] * 12 + [True] * 12 + [False] * 12, False)
     result = assemble(union(outer, inner), [outer, inner], Settings(**QUICK))
     assert ([p.part for p in result.placements], result.coverage) == (["outer"], 1)
+    assert result.ignored == pytest.approx(inner.areas().sum() / union(outer, inner).areas().sum())
+    assert result.notes == (notes.SHELLS,)
+
+
+def test_what_stands_lies_or_hangs_in_a_closed_room_is_no_shell():
+    room, rug = box("", [4, 3, 2.5], [0, 0, 1.1]), box("", [1.5, 1, 0.01], [1, 0, 0.01])
+    lamp, picture = box("", [0.3] * 3, [0, 0, 1.1]), box("", [1, 0.03, 0.6], [0, 1.35, 1.4])
+    lining, contents = shells.enclosed(union(room, moved(TABLE, [-1, 0, 0]), rug, lamp, picture))
+    assert not lining.any() and contents[12:].all()
+
+
+def test_a_chair_in_a_closed_room_is_rebuilt(chair, library):
+    result = assemble(
+        union(chair, box("", [2.4, 2, 2], [0.3, 0.2, 0.9])), library, Settings(proposers=("geometric",))
+    )
+    assert not Counter(p.part for p in demo.layout()) - Counter(
+        p.part for p in result.placements if p.fit > 0.9
+    )
+    assert result.ignored == 0
+
+
+def test_a_cloud_of_a_cabinet_is_no_room():
+    kit = [box("shelf", [0.8, 0.4, 0.02]), box("side", [0.02, 0.4, 0.7]), box("back", [0.84, 0.02, 0.7])]
+    places = (
+        [(0, (0, 0, z)) for z in (-0.34, 0, 0.34)]
+        + [(1, (x, 0, 0)) for x in (-0.41, 0.41)]
+        + [(2, (0, 0.21, 0))]
+    )
+    one = union(*(moved(kit[part], at) for part, at in places))
+    target = cloud(union(one, moved(one, [0.84, 0, 0])), 20_000)
+    assert room.tiles(target, Library.index(kit), np.random.default_rng(0)) is not None
+    result = assemble(target, kit, Settings(rotation="upright"))
+    assert (len(result.placements), result.ignored) == (12, 0) and result.coverage > 0.95
+
+
+def test_an_empty_room_gets_no_furniture_and_says_why():
+    kit = rooms.furniture(8, 0)
+    result = assemble(cloud(box("", [4, 3, 2.4], [0, 0, 1.2]), 40_000), kit, Settings(rotation="upright"))
+    assert result.placements == () and result.ignored > 0.95 and notes.ROOM in result.notes
+
+
+@pytest.mark.parametrize("limits", [{"block": 0}, {"board": 1}, {"post": 4}])
+def test_a_limit_on_some_stock_leaves_the_result_symmetric(limits):
+    inventory = {part.name: 100 for part in ODD_KIT} | limits
+    result = assemble(TABLE, ODD_KIT, Settings(scale="stretch", match="closest", inventory=inventory))
+    placed = corners(result, ODD_KIT)
+    for mirror in ([-1, 1, 1], [1, -1, 1]):
+        assert cKDTree(placed).query(placed * mirror)[0].max() < 0.015
+
+
+@pytest.mark.parametrize("posts", [1, 3, 5])
+def test_symmetry_places_no_more_than_the_stock(posts):
+    settings = Settings(scale="stretch", inventory={"board": 1, "post": posts}, **QUICK)
+    assert Counter(p.part for p in assemble(TABLE, ODD_KIT, settings).placements) == {
+        "board": 1,
+        "post": min(posts, 4),
+    }
 
 
 def held(*places):
@@ -156,7 +167,9 @@ def test_contacts_overlaps_and_standing_are_reported():
 def test_a_room_gets_its_furniture_and_nothing_for_walls_or_clutter():
     kit = rooms.furniture(8, 0)
     target, true = rooms.scan(kit, 2, 0)
-    found = assemble(target, kit, Settings(rotation="upright")).placements
+    result = assemble(target, kit, Settings(rotation="upright"))
+    found = result.placements
+    assert result.notes[0] == notes.ROOM and 0.5 < result.ignored < 0.95
     assert sorted(p.part for p in found) == sorted(kit[part].name for part, _ in true)
     for part, matrix in true:
         nearest = min(found, key=lambda p: np.linalg.norm(p.matrix[:3, 3] - matrix[:3, 3]))
@@ -171,6 +184,7 @@ def test_a_room_gets_its_furniture_and_nothing_for_walls_or_clutter():
 def test_a_blockout_is_dressed_by_the_pipeline(scale):
     result = assemble(blockout.blockout(), blockout.kit(), Settings(rotation="quarter", scale=scale))
     assert {p.proposer for p in result.placements} == {"modular"}
+    assert (result.job, result.notes) == ("dress", ()) and result.tolerance > 0
     assert result.coverage > 0.99
 
 
@@ -187,12 +201,6 @@ def test_the_true_parts_stay_when_the_kit_lacks_some(chair):
             if p.part == own.part
         ]
         assert min(gaps) < 0.01
-
-
-def test_rounded_copies_are_found_in_other_units(joined, library):
-    target = replace(joined, vertices=((joined.vertices @ poses.about_z(0.5) + 50) * 100).round(2))
-    result = assemble(target, library, Settings(match="exact", fit_units=True))
-    assert (len(result.placements), result.units) == (15, pytest.approx(100, rel=1e-3))
 
 
 def test_a_target_that_is_no_blockout_keeps_its_few_copies_and_is_no_room():

@@ -1,16 +1,20 @@
 """What a user would notice, on the demo chair."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from part_core import InputError, Settings, Shape, assemble, demo, kernels
+from part_core import Assembly, InputError, Settings, Shape, assemble, demo, kernels
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.kernels.batched import BatchedKernels
 from part_core.paper.network import weights
+from part_core.result import notes
 from part_core.search import loop
 from part_core.shape import rotation_between
 from part_core.training.targets import sample
@@ -127,10 +131,55 @@ def test_cuda_rebuilds_the_chair_and_repeats_itself(chair, library):
     assert first.to_json() == second.to_json()
 
 
-def test_a_missing_part_shows_in_coverage_and_fit(chair):
+def test_a_missing_seat_is_said_in_the_notes(chair, library):
+    """Boards in its place may each fit well, so the figures alone would not show it."""
+    whole = assemble(chair, library)
     result = assemble(chair, [shape for name, shape in KIT.items() if "seat" not in name])
-    assert result.coverage < 0.99
-    assert min(p.fit for p in result.placements) < 0.99
+    assert (whole.job, whole.notes, whole.ignored) == ("rebuild", (), 0)
+    assert result.notes[0] in (notes.SOME_LACKING, notes.ALL_LACKING) and result.notes[1] == notes.WIDENED
+    assert result.tolerance == pytest.approx(2 * whole.tolerance)
+    assert result.coverage < 0.97
+
+
+def test_a_missing_crest_shows_as_a_poor_fit(chair):
+    result = assemble(chair, [shape for name, shape in KIT.items() if "crest" not in name])
+    assert result.coverage < 0.97 and result.notes
+    assert min(p.fit for p in result.placements) < notes.POOR
+
+
+@pytest.mark.parametrize("form", ["joined", "chair"])
+@pytest.mark.parametrize("sides", [(1, 1), (1, -1), (1, -1, 1, -1)], ids=["doubled", "two-sided", "both"])
+def test_faces_that_are_stored_twice_get_their_part_once(request, library, form, sides):
+    target = request.getfixturevalue(form)
+    faces = np.random.default_rng(0).permutation(np.vstack([target.faces[:, ::side] for side in sides]))
+    stock = Counter(p.part for p in demo.layout())
+    for settings in (Settings(), Settings(inventory=stock, scale="stretch", mirror=True))[
+        : 1 + (form == "joined")
+    ]:
+        result = assemble(replace(target, faces=faces), library, settings)
+        assert_is_the_chair(result)
+        assert result.coverage > 0.99 and result.job == {"joined": "copies", "chair": "rebuild"}[form]
+
+
+@pytest.mark.parametrize(
+    ("form", "settings", "words"),
+    [
+        ("chair", {"match": "exact"}, "No part has an exact copy in the target. Try match set to auto"),
+        ("cloud", {"match": "exact"}, "A point cloud holds no exact copies"),
+        ("joined", {"inventory": {"leg_turned": 4}}, "The stock of leg_turned ran out"),
+        (
+            "chair",
+            {"rotation": "quarter", "effort": "fast"},
+            "not dressed as a blockout: the library has no wall",
+        ),
+    ],
+)
+def test_an_empty_or_poor_result_says_why(request, chair, library, form, settings, words):
+    target = Shape("cloud", chair.vertices) if form == "cloud" else request.getfixturevalue(form)
+    result = assemble(target, library, Settings(**settings))
+    assert words in " ".join(result.notes)
+    stored = Assembly.from_json(result.to_json())
+    assert (stored.job, stored.tolerance, stored.notes) == (result.job, result.tolerance, result.notes)
 
 
 def test_the_papers_optimiser_can_finish_a_job():

@@ -1,14 +1,11 @@
 """What must not change an answer, and what must not break a kernel."""
 
-import contextlib
-
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from part_core import Settings, Shape, assemble, demo
-from part_core.errors import UnitsError
 from part_core.geometry import poses
 
 
@@ -58,12 +55,12 @@ CONSTRAINTS = [
 
 @pytest.mark.parametrize("name", DEGENERATE)
 @pytest.mark.parametrize("constraints", CONSTRAINTS, ids=["rigid", "free", "upright"])
-def test_degenerate_targets_and_parts_give_a_sound_result_or_a_refusal(name, constraints):
+def test_degenerate_targets_and_parts_give_a_sound_result(name, constraints):
     others = [shape for key, shape in DEGENERATE.items() if key != name]
-    with contextlib.suppress(UnitsError):
-        result = assemble(DEGENERATE[name], others, Settings(effort="fast", **constraints))
-        assert 0 <= result.coverage <= 1
-        for placement in result.placements:
-            assert np.isfinite(placement.matrix).all()
-            assert np.linalg.svd(placement.matrix[:3, :3])[1].min() > 1e-3
-            assert 0 <= placement.fit <= 1
+    result = assemble(DEGENERATE[name], others, Settings(effort="fast", **constraints))
+    assert 0 <= result.coverage <= 1 and 0 <= result.ignored <= 1
+    assert result.placements or result.notes
+    for placement in result.placements:
+        assert np.isfinite(placement.matrix).all()
+        assert np.linalg.svd(placement.matrix[:3, :3])[1].min() > 1e-3
+        assert 0 <= placement.fit <= 1

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from part_core.geometry import poses
+from part_core.kernels.interface import NORMAL
 from part_core.search.candidates import Candidates
 from part_core.search.contacts import DEEP, Joints
 from part_core.search.context import SearchContext
@@ -17,6 +18,7 @@ WORTH = 0.2  # of the target's surface, that joining may cost
 STRAY = 0.04  # of the placed area: if what lies too far off to be joined is less, it is left out
 BURIAL_PENALTY = 1.0  # for each unit of area that lies deep within another part
 ALIKE, OVERSHOOT = 1.25, 1.1  # factors on a gap: for those that are closed with it, and on the step
+FACING, AROUND = 0.9, 2.0  # of a gap's sides: the cosine of their normals to it, and tolerances off its line
 TRIES, STEPS = 3, 24  # at choosing without buried parts, and at joining
 
 
@@ -41,14 +43,17 @@ def joined(context: SearchContext, chosen: Candidates) -> Candidates:
     radius, is_stretchy = context.surface.radius, context.constraints.scales == 3
     reach, least = radius * (STRETCH if is_stretchy else SLIDE), _worth(context, chosen) - WORTH
     body, area = _joints(context, chosen, reach).bodies(reach), context.shares(chosen)
-    island, is_main = _islands(context, chosen), body == np.bincount(body, area).argmax()
-    is_stray = ~is_main & np.isin(island, island[is_main])
-    if area[is_stray].sum() < STRAY * area.sum():
-        chosen, island = chosen[~is_stray], island[~is_stray]
+    is_main = body == np.bincount(body, area).argmax()
+    if area[~is_main].sum() < STRAY * area.sum():
+        chosen = chosen[is_main]
     for step in range(STEPS):
         joints, pose = _joints(context, chosen, reach), chosen.pose.copy()
         body = joints.bodies(TOUCH * radius)
-        is_open = (body[:, None] != body) & ~_is_real(context.surface, joints, island)
+        is_open = (body[:, None] != body) & (joints.gap <= reach)
+        for pair in zip(*np.nonzero(np.triu(is_open)), strict=True):
+            is_open[pair] = is_open[pair[::-1]] = not _is_real(
+                context.surface, joints.middle[pair], joints.offset[pair]
+            )
         pulls = _pulls(joints, is_open, body, context.shares(chosen), reach)
         if not pulls.any():
             break
@@ -63,18 +68,18 @@ def joined(context: SearchContext, chosen: Candidates) -> Candidates:
     return chosen
 
 
-def _islands(context: SearchContext, chosen: Candidates) -> np.ndarray:
-    """The island of the target that each part explains most of."""
-    island, quality = context.surface.islands, Solution.judge(context, chosen).quality
-    return np.array([np.bincount(island, row).argmax() for row in quality])
-
-
-def _is_real(surface: Surface, joints: Joints, island: np.ndarray) -> np.ndarray:
-    """(C, C) whether the target has each gap too. A cloud also falls apart where a joint was not seen."""
-    clearance, is_apart = surface.clearance(joints.middle), island[:, None] != island
-    if surface.is_cloud:
-        is_apart &= clearance > 0
-    return is_apart | (clearance > surface.tolerance)
+def _is_real(surface: Surface, middle: np.ndarray, across: np.ndarray) -> bool:
+    """Whether the target has a gap there too: wide free space, or two surfaces that face each other."""
+    if surface.clearance(middle) > surface.tolerance:
+        return True
+    surfels, width = surface.field.surfels, np.linalg.norm(across)
+    along = (surfels[:, :3] - middle) @ across / width
+    aside = np.linalg.norm(surfels[:, :3] - middle - np.outer(along, across / width), axis=1)
+    is_facing = np.abs(surfels[:, NORMAL : NORMAL + 3] @ across) > FACING * width
+    sides = along[
+        is_facing & (np.abs(along) < width / 2 + surface.tolerance) & (aside < AROUND * surface.tolerance)
+    ]
+    return bool((sides > surface.field.slack).any() and (sides < -surface.field.slack).any())
 
 
 def _pulls(

@@ -38,7 +38,7 @@ def before(batch):
     return results()
 
 
-@pytest.mark.parametrize("room", range(4))
+@pytest.mark.parametrize("room", range(5))
 def test_a_full_disk_leaves_every_file_of_the_earlier_result(batch, before, monkeypatch, room):
     def fsync(_, calls=count()):  # noqa: B008
         if next(calls) >= room:
@@ -47,7 +47,7 @@ def test_a_full_disk_leaves_every_file_of_the_earlier_result(batch, before, monk
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
         status, _, (error,) = batch.run(*OPTIONS)
-    assert status == 1 and "No space left" in error and str(Path("out/0.")) in error
+    assert status == 1 and "No space left" in error and f"out{os.sep}" in error
     assert results() == before and len(list(Path("out").iterdir())) == 4
     assert batch.run(*OPTIONS)[0] == 0
     batch.check(1)
@@ -55,12 +55,12 @@ def test_a_full_disk_leaves_every_file_of_the_earlier_result(batch, before, monk
 
 @pytest.mark.parametrize(("call", "changed"), [("fsync", set()), ("replace", {"0.glb"})])
 def test_the_run_after_a_kill_finishes_and_sweeps_up(batch, before, monkeypatch, call, changed):
-    command = [sys.executable, "-c", KILLED, *batch.arguments, *OPTIONS, "1", call]
+    command = [sys.executable, "-c", KILLED, *batch.arguments, *OPTIONS, "2", call]
     assert subprocess.run(command, timeout=120).returncode == 9
     assert {name for name, data in results().items() if data != before[name]} == changed
     assert list(Path("out").glob(".*"))
     monkeypatch.setattr(atomic, "ABANDONED_SECONDS", -1)
-    monkeypatch.setattr("part_core.formats.write._sweep_once", atomic.sweep)  # as in a new process
+    monkeypatch.setattr(atomic, "_sweep_once", atomic.sweep)  # as in a new process
     assert "1 placement" in batch.run(*OPTIONS)[1][0]
     batch.check(1)
     assert not list(Path("out").glob(".*"))

@@ -28,8 +28,6 @@ def files(tmp_path, monkeypatch):
         (["a.gltf", "a.remainder.obj"], "out", ["glb"], "would replace that of"),
         (["chair.glb"], ".", ["glb"], "would replace this input"),
         (["chair.stl", "out/chair.remainder.ply"], "out", [], "would replace this input"),
-        (["chair.obj"], ".", ["png"], "would replace this file"),
-        (["chair.stl"], "out", [], "would replace this file"),
         (["chair.obj"], "kit/out", ["glb"], "chair.glb: this result would become a part"),
         (["chair.obj"], "kit/out", [], "remainder.obj: this result would become a part"),
         (["notes"], "out", [], "notes: no targets"),

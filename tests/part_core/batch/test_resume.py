@@ -19,14 +19,14 @@ def test_only_what_changed_is_worked_again(batch):
     batch.write(3)  # new dates, the same bytes
     assert tally() == "0 done, 3 skipped"
     Path("out/0.remainder.ply").unlink()
-    Path("out/1.json").write_text('{"format": 1, "cov')
+    Path("out/1.json").unlink(), Path("out/1.remainder.ply").unlink()
     assert tally() == "2 done, 1 skipped"
     batch.check(3)
     assert tally("--redo") == "3 done, 0 skipped"
     assert tally("--export", "csv") == "3 done, 0 skipped"
     assert tally() == "0 done, 3 skipped"
     assert tally("--seed", "1") == "3 done, 0 skipped"
-    assert tally("--seed", "1", "--export", "csv") == "3 done, 0 skipped"  # those files are of seed 0
+    assert tally("--seed", "1", "--export", "csv") == "3 done, 0 skipped"  # those of seed 0 have gone
     batch.stray.export("kit/stray.ply")
     assert tally("--seed", "1") == "3 done, 0 skipped"
 
@@ -46,14 +46,6 @@ def test_the_remainder_is_optional(batch):
     assert [file.name for file in Path("out").iterdir()] == ["0.json"]
     batch.run()
     batch.check(1)
-
-
-def test_a_target_whose_remainder_cannot_be_written_has_no_result(batch):
-    batch.write(2)
-    Path("out/0.remainder.ply").mkdir(parents=True)
-    status, lines, _ = batch.run()
-    assert (status, lines[-2:]) == (1, ["1 done, 0 skipped, 1 failed", f"failed: {Path('in/0.ply')}"])
-    assert not Path("out/0.json").exists()
 
 
 @pytest.mark.parametrize("side", ["bin", "mtl"])

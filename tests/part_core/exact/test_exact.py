@@ -155,8 +155,9 @@ def test_a_buried_end_may_be_gone_with_its_vertices():
     assert 0.5 < placement.fit < 0.8
 
 
-def test_two_copies_in_one_place_are_two():
-    assert len(assemble(shape("t", lump(0), lump(0)), [shape("lump", lump(0))], EXACT).placements) == 2
+def test_two_copies_in_one_place_are_one():
+    result = assemble(shape("t", lump(0), lump(0)), [shape("lump", lump(0))], EXACT)
+    assert (len(result.placements), len(result.remainder)) == (1, 0)
 
 
 @pytest.mark.parametrize("seed", range(3))

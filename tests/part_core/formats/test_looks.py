@@ -16,7 +16,7 @@ from part_core import Shape
 from part_core.formats.gltf_file import Document
 from part_core.formats.read import read_parts, read_shape, side_files
 from part_core.formats.remainder import encode_remainder, remainder_suffix
-from part_core.formats.write import is_ours
+from part_core.formats.write import is_output
 
 # An L that needs its ears clipped, and a triangle. Each corner's UV is a quarter of its X and Y.
 POINTS = np.array([(2, 0, 0), (2, 1, 0), (1, 1, 0), (1, 2, 0), (0, 2, 0), (0, 0, 0), (3, 3, 1)], float)
@@ -32,7 +32,7 @@ def remainder_of(source, indices):
     path = source.parent.parent / "out" / f"left{remainder_suffix(source)}"
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(encode_remainder(source, read_shape(source), np.array(indices), path.parent))
-    assert is_ours(path) and not is_ours(source)
+    assert is_output(path) and not is_output(source)
     return path
 
 

@@ -8,7 +8,8 @@ from PIL import Image
 from part_core import Assembly, Placement, Shape
 from part_core.formats.gltf_file import Document
 from part_core.formats.read import read_shape
-from part_core.formats.write import encode_export, is_ours, write_atomically
+from part_core.formats.write import encode_export, is_output
+from part_core.storage.atomic import write_files
 
 BOX = trimesh.creation.box((1, 2, 3))
 PARTS = {name: Shape(name, BOX.vertices, BOX.faces) for name in ("legs/é", "=SUM(A1)", "unused")}
@@ -42,11 +43,11 @@ def test_the_parts_list_counts_and_keeps_names_as_text(tmp_path):
 
 
 @pytest.mark.parametrize("assembly", [ASSEMBLY, Assembly((), 0)], ids=["placed", "empty"])
-def test_exports_are_known_for_ours(tmp_path, assembly):
+def test_an_exported_mesh_is_known_for_an_output(tmp_path, assembly):
     paths = [tmp_path / f"a.{kind}" for kind in ("csv", "glb", "png")]
     for path in paths:
         write_export(path, assembly, TARGET, PARTS)
-    assert sorted(filter(is_ours, tmp_path.iterdir())) == paths
+    assert sorted(filter(is_output, tmp_path.iterdir())) == [tmp_path / "a.glb"]
     with Image.open(tmp_path / "a.png") as image:
         colourful = np.ptp(np.asarray(image), axis=2) > 40
     assert colourful.any() == bool(assembly.placements)
@@ -84,7 +85,7 @@ def test_a_write_that_fails_midway_leaves_the_old_file(tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
         with pytest.raises(OSError, match=r"a\.json"):
-            write_atomically(path, bytes(2000))
+            write_files({path: bytes(2000)})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -2,11 +2,13 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import trimesh
 
 from part_core import demo, protocol
 from part_core.assembly import Placement
 from part_core.demo import blockout
+from part_core.errors import UnitsError
 from part_core.geometry import poses
 from part_core.library import Library
 from part_core.pipeline import assemble
@@ -14,6 +16,7 @@ from part_core.progress import silent
 from part_core.revise.redo import complete
 from part_core.settings import Settings
 from part_core.shape import Shape
+from tests.part_core.shapes import box, union
 
 
 def surface_of(placements, library):
@@ -30,7 +33,7 @@ def test_only_the_missing_legs_of_a_skin_are_found_again(chair, library):
     kept = keeping([p for p in demo.layout() if p.part != "leg_turned"], library, 0)
     found = complete(chair, library, Settings(proposers=("geometric",)), kept, silent)
     assert Counter(p.part for p in found.placements) == {"leg_turned": 4}
-    assert found.coverage > 0.98
+    assert found.coverage > 0.98 and (found.job, found.notes) == ("rebuild", ())
     assert (found.structure.bodies, found.structure.stands) == (1, True)
 
 
@@ -72,3 +75,15 @@ def test_a_blockout_is_dressed_around_the_kept_walls_and_none_is_doubled():
     assert [(p.part, p.matrix.round(6).tolist()) for p in found.placements] == [
         (p.part, p.matrix.round(6).tolist()) for p in whole[1::2]
     ]
+
+
+def test_a_scrap_whose_size_suggests_other_units_is_still_searched():
+    library = Library.index(
+        [box("tile", [0.4, 0.4, 0.05]), box("peg", [0.02, 0.04, 0.005]), box("wall", [3, 2, 0.2])]
+    )
+    kept = keeping([Placement("wall", np.eye(4), 1, "exact")], library, 1e-3)
+    scrap = box("", [0.04, 0.04, 0.005], [0, 0, 1])
+    with pytest.raises(UnitsError):
+        assemble(scrap, library, Settings())
+    found = complete(union(library.shapes[2], scrap), library, Settings(), kept, silent)
+    assert found.placements and {p.part for p in found.placements} == {"peg"}

@@ -9,6 +9,7 @@ from part_core.geometry import poses
 from part_core.progress import silent
 from part_core.revise.runners_up import runners_up
 from part_core.settings import Settings
+from part_core.shape import rotation_between
 
 TRUE = {placement.part: placement for placement in demo.layout()}
 
@@ -42,3 +43,21 @@ def test_an_instance_far_from_the_target_is_refused(chair, library):
     away[0, 3] += 9
     with pytest.raises(InputError, match="chair: it is nowhere near"):
         runners_up(chair, library, Settings(), replace(TRUE["leg_turned"], matrix=away), silent)
+
+
+def test_fits_are_measured_at_the_given_tolerance(chair, library):
+    def fits(tolerance):
+        found = runners_up(chair, library, Settings(tolerance=tolerance), TRUE["leg_turned"], silent)
+        assert found.tolerance == pytest.approx(tolerance)
+        return {each.part: each.fit for each in found.placements}
+
+    assert fits(0.001)["leg_tapered"] < 0.6 < 0.95 < fits(0.02)["leg_tapered"]
+
+
+def test_upright_runners_up_follow_the_given_up_axis(chair, library):
+    stand = rotation_between("z", "y")
+    target = replace(chair, vertices=poses.apply(stand[:3], chair.vertices))
+    placed = replace(TRUE["seat_shield"], matrix=stand @ TRUE["seat_shield"].matrix)
+    found = runners_up(target, library, Settings(up="y", rotation="upright"), placed, silent).placements
+    assert found[0].part.startswith("seat")
+    np.testing.assert_allclose([each.matrix[:3, 2] for each in found], [[0, 1, 0]] * len(found), atol=1e-6)
