@@ -1,6 +1,9 @@
 """Looking at a result, swapping its parts and listing them."""
 
 import csv
+import re
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import bpy
 import numpy as np
@@ -49,6 +52,34 @@ def test_the_summary_tells_whether_the_result_holds_together(kit, panel, table):
     level((kit.objects["Post"], pose()), (kit.objects["Top"], pose(9, z=5)), name="Afloat")
     assemble("Afloat")
     assert (summary.instances, summary.bodies, summary.stands) == (2, 2, False)
+
+
+def drawn(addon):
+    """The words of the Result panel."""
+    layout, system = MagicMock(), SimpleNamespace(ui_scale=1)
+    context = SimpleNamespace(
+        scene=bpy.context.scene, preferences=SimpleNamespace(system=system), region=SimpleNamespace(width=280)
+    )
+    addon.ui.result_panels.ResultPanel.draw(SimpleNamespace(layout=layout), context)
+    return " ".join(call.kwargs.get("text", "") for call in layout.mock_calls)
+
+
+def test_the_panel_says_what_was_assumed_and_what_to_try(addon, kit, panel, table):
+    assert (
+        re.search(r"Job: Copies .* Coverage 100.0% Within [\d.]+ mm", drawn(addon))
+        and not panel.summary.notes
+    )
+    select(box("Safe", (1, 2, 3), location=(9, 0, 0)), box("Crate", (3, 3, 3), location=(19, 0, 0)))
+    bpy.ops.part.assemble()
+    assert re.search(
+        r"(Safe|Crate) and 1 more: No part has an exact copy .* Try match set to auto", drawn(addon)
+    )
+
+
+def test_the_panel_shows_the_share_that_was_ignored(addon, kit, panel):
+    level((box("Crate", (1, 2, 3), kit), pose()), (box("Lining", (0.8, 1.8, 2.8)), pose()))
+    assemble(match="closest")
+    assert "44.2% ignored" in drawn(addon) and "A second skin inside the target was left out." in drawn(addon)
 
 
 def test_poor_fits_are_selected_with_the_worst_active_and_the_others_can_be_locked(panel, table):

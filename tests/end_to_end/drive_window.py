@@ -16,8 +16,8 @@ import numpy as np
 SHOTS = Path(os.environ["SHOTS"])
 # Pixels below the top of the sidebar, and from its left if not in the middle: no API tells where a button is.
 ASSEMBLE, CANCEL, ADD_DEMO, SETTINGS, ADVANCED = 163, 193, 193, 227, 451
-COLOUR_BY_PART, COLOUR_OFF, SHOW_TARGET = (381, 157), (381, 102), (406, 116)
-REFINE, FIND_RUNNERS_UP, SWAP_ALL, REDO = 437, 489, (486, 226), 637
+COLOUR_BY_PART, COLOUR_OFF, SHOW_TARGET = (421, 157), (421, 102), (446, 116)
+REFINE, FIND_RUNNERS_UP, SWAP_ALL, REDO = 477, 529, (526, 226), 677
 RESULT, PARTS_LIST, FIT_UNITS = 201, 227, 199
 session = sys.modules["bl_ext.user_default.assemble_from_library"].backend.job.session
 
@@ -215,6 +215,18 @@ def fitting_units():
     yield from until(lambda: "Giant Assembly" in bpy.data.collections, 30)
 
 
+def noting():
+    stored().fit_units = False
+    for row in stored().parts:
+        row.is_limited, row.stock = row.name.startswith("Seat"), 0
+    for collection in [c for c in bpy.data.collections if "Assembly" in c.name]:
+        bpy.data.batch_remove([*collection.objects, collection])
+    yield from start_job()
+    yield from until(lambda: stored().summary.notes, 120)
+    yield from click(RESULT)
+    yield from screenshot("notes")
+
+
 def steps():
     yield from open_panel()
     yield from screenshot("start")
@@ -231,6 +243,7 @@ def steps():
     yield from assembling(objects)
     yield from refining()
     yield from fitting_units()
+    yield from noting()
 
     yield from start_held_job()
     bpy.ops.wm.read_homefile()

@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -176,6 +177,14 @@ def test_a_run_is_not_resumed_with_other_options(tmp_path):
     assert resume(replace(run, recipe=replace(TINY, samples=99), minutes=1))[2] == 0
 
 
+def test_weights_that_are_not_the_checkpoints_are_never_replaced(tmp_path):
+    run = Run(tmp_path, TINY)
+    save(run, *resume(run))
+    shutil.copy(weights.SHIPPED, tmp_path / "weights.safetensors")
+    with pytest.raises(InputError, match="would replace these weights"):
+        resume(run)
+
+
 def test_ablations_combine_in_any_order():
     assert TINY.ablated(["pose", "aids"]) == TINY.ablated(["aids", "pose"]) != TINY.ablated(["aids"])
 
@@ -254,3 +263,6 @@ def test_evaluate_prints_every_figure_and_draws(tmp_path, options, least_pa):
     }
     assert figures["PA"] >= least_pa and figures["network SmIoU"] > 20
     assert len(list(tmp_path.glob("*.png"))) == 2
+    (tmp_path / "attention-0-0001.png").write_text("painted over")
+    with pytest.raises(InputError, match=r"0001\.png: this file has changed"):
+        CliRunner().invoke(cli.app, arguments, catch_exceptions=False)
