@@ -63,6 +63,7 @@ def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
         "mirror": not settings.mirror and result.job == "copies",
         "rotation set to free": settings.rotation != "free" and result.job != "dress",
         "a wider tolerance": settings.tolerance > 0,
+        "more parts in stock": settings.inventory is not None,
         "a kit with more parts": True,
     }
     what = f"{1 - result.coverage:.0%} of the target" if result.placements else "the target"
