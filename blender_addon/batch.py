@@ -70,6 +70,8 @@ def run(arguments: list[str]) -> None:
     # An override reaches hidden targets too, and leaves the saved selection as it was.
     with bpy.context.temp_override(selected_objects=[scene.objects[name] for name in dict.fromkeys(names)]):
         operators.part.assemble(**keywords)
+    bpy.context.preferences.use_preferences_save = False
+    bpy.context.preferences.filepaths.save_version = 0  # a backup could replace somebody's .blend1
     with ledger.saving(output):
         bpy.ops.wm.save_as_mainfile(filepath=str(output.absolute()))
     summary = getattr(scene, "assemble_from_library").summary  # noqa: B009 - added to Scene at run time

@@ -14,13 +14,11 @@ from part_core.search import constraints, loop
 from part_core.search.context import SearchContext
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.target import room, shells, tiles
+from part_core.target import room, shells, strays, tiles
 from part_core.target.surface import Surface
 
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
-PARTS_AN_OBJECT = (
-    10  # a remainder is penalised as part of an object of this many copies, not of a whole level
-)
+PARTS_AN_OBJECT = 10  # a remainder is judged as part of an object of this many copies, not of a whole level
 WHOLLY = 0.9  # of a face
 BUILT = 0.75  # of an unfurnished room: if the kit's parts cover more, it is a cabinet
 BY_CHANCE = 0.5  # of a blockout's area; fewer exact copies are boxes that happen to have a wall's size
@@ -75,10 +73,8 @@ class Work:
 
     def result(self, factor: float) -> Assembly:
         """For the target at `factor` times this one's size."""
-        placements, assumed = (
-            tuple(placement.scaled(factor) for placement in self.placements),
-            list(self.notes),
-        )
+        placements = tuple(placement.scaled(factor) for placement in self.placements)
+        assumed = list(self.notes)
         if self.is_loose:
             assumed.append(notes.ALL_LACKING if self.job == "approximate" else notes.SOME_LACKING)
         if self.is_widened:
@@ -122,16 +118,46 @@ class Work:
         rng = np.random.default_rng(self.settings.seed)
         may_be_room = self.settings.rotation != "free" and not (self.placements or self.stock.use_all)
         if not (may_be_room and (found := room.tiles(self.target, self.library, rng))):
-            self._search(self._tiles(), rng, progress)
-            return self
+            return self._as_objects(rng, progress)
         groups, is_building = found
-        as_room = replace(self, placements=[], notes=[*self.notes, notes.ROOM], jobs={})
-        as_room.sizes[is_building] = 0
+        as_room = self._branch()
+        as_room._without(is_building, notes.ROOM)
         as_room._search(groups, rng, progress)
         if room.is_furnished(self.target, self.library, as_room.placements):
             return as_room
-        self._search(self._tiles(), rng, progress)
-        return self if self.coverage > BUILT else as_room
+        as_cabinet = self._as_objects(rng, progress)
+        return as_cabinet if as_cabinet.coverage > BUILT else as_room
+
+    def _as_objects(self, rng: np.random.Generator, progress: Progress) -> "Work":
+        if self.settings.method == "paper":
+            self._search(
+                [tiles.Tile(self.target, np.flatnonzero(self.left), tiles.EVERYWHERE)], rng, progress
+            )
+            return self
+        wanted, contents = self.left, np.zeros_like(self.left)
+        if not self.target.is_cloud:
+            wanted = wanted & self._without(strays.spikes(self.target) & wanted, notes.SPIKE)
+        if not self.placements and not self.target.is_cloud:
+            lining, contents = shells.enclosed(self.target)
+            wanted = wanted & self._without(lining, notes.SHELLS)
+        if not contents.any() or self.stock.use_all:
+            self._search(self._tiles(wanted), rng, progress)
+            return self
+        # Apart, since no free space is known within a closed surface.
+        self._search(self._tiles(wanted & contents), rng, within(progress, 0, 0.5))
+        with_walls = self._branch()
+        with_walls._search(self._tiles(wanted & ~contents), rng, within(progress, 0.5, 0.5))
+        is_built = not with_walls.is_loose and len(with_walls.placements) > len(self.placements)
+        if is_built or self.is_loose or not self.placements:
+            return with_walls
+        self._without(wanted & ~contents, notes.ROOM)  # the kit has what it holds, and not what it is made of
+        return self
+
+    def _branch(self) -> "Work":
+        """A copy, on which another reading of the target can be tried."""
+        other = replace(self, placements=[*self.placements], notes=[*self.notes], jobs={**self.jobs})
+        other.sizes, other.left, other.partly = self.sizes.copy(), self.left.copy(), self.partly.copy()
+        return other
 
     def _search(self, found: list[tiles.Tile], rng: np.random.Generator, progress: Progress) -> None:
         settings = self.settings
@@ -170,22 +196,17 @@ class Work:
             return exact.Copies([], np.zeros(0, int), self.left)
         return exact.propose(self.target, self.library, self.stock, settings, progress)
 
-    def _tiles(self) -> list[tiles.Tile]:
-        if self.settings.method == "paper":
-            return [tiles.Tile(self.target, np.flatnonzero(self.left), tiles.EVERYWHERE)]
-        groups = [self.left]
-        if not self.placements and not self.target.is_cloud:
-            lining, contents = shells.enclosed(self.target)
-            if lining.any():
-                self.sizes[lining] = 0
-                self.notes.append(notes.SHELLS)
-            # Apart, since no free space is known within a closed surface.
-            groups = [contents, ~lining & ~contents] if contents.any() else [~lining]
-        return [
-            tile
-            for group in groups
-            for tile in tiles.of(self.target, group, self.sizes, self.library, self.copied, self.stock)
-        ]
+    def _tiles(self, wanted: np.ndarray) -> list[tiles.Tile]:
+        if not wanted.any():
+            return []
+        return tiles.of(self.target, wanted, self.sizes, self.library, self.copied, self.stock)
+
+    def _without(self, ignored: np.ndarray, note: str) -> np.ndarray:
+        """Leaves these faces or points out of the coverage, and returns the others."""
+        if ignored.any():
+            self.sizes[ignored] = 0
+            self.notes.append(note)
+        return ~ignored
 
     def _share(self, some: np.ndarray) -> float:
         return float((self.sizes * some).sum() / max(self.sizes.sum(), 1e-300))

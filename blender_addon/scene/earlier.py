@@ -94,7 +94,8 @@ def _staying(placed: Placed, state: State, seen: dict[Object, Evaluated]) -> Sta
     ):
         was = root.get(records.SWAPPED, {"name": name, "exact": is_exact})
         is_exact = bool(was["exact"])
-        original = Placement(was["name"], np.reshape(root[records.HOME][:], (4, 4)), 1, "exact" * is_exact)
+        home = np.reshape(root[records.HOME][:], (4, 4))
+        original = Placement(was["name"], home, 1, "exact" if is_exact else "")
     pieces = [piece for obj in kit.matched(placed.objects, set()) for piece in seen[obj].pieces]
     usable = [piece for piece in pieces if np.isfinite(piece.matrix).all()]
     return Staying(name, root.get(records.FIT, 0.0), is_exact, seen[root].matrix, usable, original)

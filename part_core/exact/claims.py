@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from part_core.exact import overlay
 from part_core.exact.mesh import Mesh
 from part_core.exact.overlay import MOST, Owners
-from part_core.exact.pattern import Pattern
+from part_core.exact.pattern import Pattern, Template
 from part_core.exact.search import ERROR, FREE, HAND, PART, REACH, SHARE, WHOLE, WITNESS, WOUND, scratch_for
 from part_core.geometry import poses
 
@@ -82,6 +82,10 @@ class Claims:
         if seen.free < MOST * find[FREE] or seen.share < MOST * find[SHARE]:
             return
         faces = room.taken[: seen.wound].copy()
+        for within in overlay.copies_within(self.owners, room, seen):
+            if self._is_alike(within, template):  # it is here already, and some of its faces are doubled
+                self._extend(within, faces)
+                return
         replaces: tuple[int, ...] = ()
         if seen.free < seen.wound:
             owner = self.owners.face[faces]
@@ -102,6 +106,32 @@ class Claims:
             backward = np.union1d(backward, overlay.strays_of(room, seen))
         if len(backward):
             self._backward[number] = backward
+
+    def _is_alike(self, number: int, template: Template) -> bool:
+        own = self._patterns[self._copies[number].part].template
+        return (len(own.points), len(own.faces)) == (len(template.points), len(template.faces))
+
+    def absorb_repeats(self) -> None:
+        """Give the copies the free faces that repeat theirs, unless an unexplained neighbour holds those."""
+        faces, owner, count = self._mesh.faces, self.owners.face, len(self._mesh.tree.points)
+
+        def lie_within(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+            is_used = np.zeros(count, bool)
+            is_used[faces[others]] = True
+            return is_used[faces[some]].all(1)
+
+        free, claimed = np.flatnonzero(owner < 0), np.flatnonzero(owner >= 0)
+        if not len(free) or not len(suspects := free[lie_within(free, claimed)]):
+            return
+        both = np.r_[claimed[lie_within(claimed, suspects)], suspects]
+        _, first, kind = np.unique(
+            np.sort(faces[both], axis=1), axis=0, return_index=True, return_inverse=True
+        )
+        original = owner[both[first][kind.ravel()]][-len(suspects) :]
+        repeats, original = suspects[original >= 0], original[original >= 0]
+        is_loose = ~lie_within(repeats, np.setdiff1d(free, repeats))
+        for number in np.unique(original[is_loose]):
+            self._extend(number, repeats[is_loose & (original == number)])
 
     def reopen(self) -> None:
         """Release the copies near unclaimed faces, since together they may be a larger part."""

@@ -112,6 +112,15 @@ def strays_of(overlay: Overlay, verdict: Verdict) -> np.ndarray:
     return face[(face >= 0) & (whose == FREE)]
 
 
+def copies_within(owners: Owners, overlay: Overlay, verdict: Verdict) -> set[int]:
+    """Those that have most of their faces among the part's vertices."""
+    face, _, _, whose = overlay.listed[: verdict.listed].T
+    if not (whose == SMALLER).any():
+        return set()
+    faces = np.r_[face[(face >= 0) & (whose == SMALLER)], overlay.taken[: verdict.wound]]
+    return set(owners.face[faces].tolist()) - {-1}
+
+
 @compiled
 def loose_ends(
     mesh: Mesh,

@@ -75,6 +75,7 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
         if run(freedom, False) + run(freedom, True):
             for plainer in range(freedom):  # what hung on their holes may be explained by now
                 run(plainer, True)
+    claims.absorb_repeats()
     progress("Choosing among equal parts", 1)
     rules = Rules(freest, settings.mirror, False)
     copies = list(twins.dressed(claims.copies, target, mesh, centre, patterns, rules, stock.counts))

@@ -60,7 +60,7 @@ def _read(path: Path, with_layers: bool) -> list[tuple[RawMesh, Layers]]:
                 own.material.append(material)
                 own.uv += _indices(words, 1, len(uvs)) if "/" in line else [-1] * len(words)
                 if with_layers:
-                    own.normal += _indices(words, 2, len(normals))
+                    own.normal += _normal_indices(words, len(normals))
             elif keyword == "vn" and with_layers:
                 normals.append(_triple(words[:3]))
             elif keyword == "vt":
@@ -112,6 +112,14 @@ def _indices(corners: list[str], slot: int, so_far: int) -> list[int]:
     """Of the UVs in slot 1, or the normals in slot 2."""
     indices = [int(f"{corner}//".split("/")[slot] or 0) for corner in corners]
     return [index + so_far if index < 0 else index - 1 for index in indices]
+
+
+def _normal_indices(corners: list[str], so_far: int) -> list[int]:
+    """The search has not read them, so a damaged one must not fail the target now."""
+    try:
+        return _indices(corners, 2, so_far)
+    except ValueError:
+        return [-1] * len(corners)
 
 
 def _triple(words: list[str]) -> list[float]:

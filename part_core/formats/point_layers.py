@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from operator import neg, pos
 
 import numpy as np
 
@@ -20,17 +21,23 @@ def point_layers(values: np.ndarray, titles: Mapping[int, str], suffix: str) -> 
         next((n for n, form in _TITLES.items() if form.fullmatch(title)), title) for title in titles.values()
     ]
 
-    def name_first(group: tuple[str, ...], is_one: Callable[[np.ndarray], bool], step: int = 1) -> None:
-        for at in range(len(names) - 2)[::step]:
-            if not any(names[at : at + 3]) and is_one(values[:, at : at + 3]):
-                names[at : at + 3] = group
-                return
+    def name_best(
+        group: tuple[str, ...], is_one: Callable[[np.ndarray], bool], rank: Callable[[int], float]
+    ) -> None:
+        runs = [
+            at
+            for at in range(len(names) - 2)
+            if not any(names[at : at + 3]) and is_one(values[:, at : at + 3])
+        ]
+        if runs and group[0] not in names:
+            at = max(runs, key=rank)
+            names[at : at + 3] = group
 
     if suffix == ".xyzrgb":
-        name_first(COLOURS, lambda _: True)
-    name_first(NORMALS, lambda triples: suffix == ".xyzn" or _are_normals(triples))
-    if suffix != ".xyzrgb":
-        name_first(COLOURS, _are_bytes, -1 if suffix == ".pts" else 1)  # PTS has an intensity before them
+        name_best(COLOURS, lambda _: True, neg)
+    name_best(NORMALS, lambda triples: suffix == ".xyzn" or _are_normals(triples), neg)
+    # An intensity may come before them, as it does in PTS, or an alpha after them.
+    name_best(COLOURS, _are_bytes, pos if suffix == ".pts" else lambda at: _greyness(values[:, at : at + 3]))
     layers: dict[str, np.ndarray] = {}
     for number, name, column in zip(titles, names, values.T, strict=True):
         layers[name if name and name not in (*layers, *"xyz") else f"column_{number + 1}"] = column
@@ -47,3 +54,8 @@ def _are_normals(triples: np.ndarray) -> bool:
 
 def _are_bytes(triples: np.ndarray) -> bool:
     return bool((triples == np.clip(np.rint(triples), 0, 255)).all())
+
+
+def _greyness(triples: np.ndarray) -> float:
+    """The channels of real colours lie near each other."""
+    return -float(np.ptp(triples, axis=1).mean())

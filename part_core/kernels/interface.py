@@ -24,12 +24,12 @@ PROBE_WEIGHT = single(0.25)  # of part-to-target against target-to-part, which i
 
 
 class Field(NamedTuple):
-    """A target as small surfels on its surface, and grids that find them."""
+    """A target as surfels, which are small discs on its surface, and grids that find them."""
 
     surfels: np.ndarray  # (N, 10); every prefix is an even sample
     nearest: np.ndarray  # (X, Y, Z) int32, each node's nearest surfel
     free_space: np.ndarray  # (X, Y, Z) uint8, 0 for buried or unseen up to FULL, or SHELL
-    clearance: np.ndarray  # (X, Y, Z) uint8, distance to the surface times free_space
+    clearance: np.ndarray  # (X, Y, Z) uint8, distance to the surface times `free_space`
     origin: np.ndarray  # (3,) of node (0, 0, 0)
     cell: float  # float32, like the next two
     area: float
@@ -113,7 +113,7 @@ class Kernels(Protocol):
         """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
 
     def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
-        """For part samples: nearest surfel, its distance, agreement of normals, free_space; (C, probes)."""
+        """For part samples: nearest surfel, its distance, agreement of normals, free space; (C, probes)."""
 
     def cover(
         self, part: np.ndarray, pose: np.ndarray, surfels: np.ndarray, reach: float, twist: float

@@ -55,7 +55,7 @@ def agreement(field: Field, surfel: int, normal: Vector) -> float:
 
 @inlined
 def to_target(field: Field, point: Vector) -> tuple[int, float, Vector, float]:
-    """The nearest surfel, the distance to it, the direction away from it, and the free_space at `point`."""
+    """The nearest surfel, the distance to it, the direction away from it, and the free space at `point`."""
     node = node_of(field, point)
     surfel = field.nearest[node]
     normal = load(field.surfels, surfel, NORMAL)

@@ -12,6 +12,7 @@ POOR = 0.9  # a coverage or a fit under which an artist would look twice; the pa
 
 ROOM = "The target was taken for a room, so its floor, walls and ceiling were left out."
 SHELLS = "A second skin inside the target was left out."
+SPIKE = "A spike to a stray vertex was left out."
 GUESSED_UNITS = "The kit's scale is a guess, since no factor made its parts fit exactly."
 SOME_LACKING = "The kit seems to lack some of the target's parts, so the closest stand in for those."
 ALL_LACKING = "The kit seems to lack the parts of most of the target, so the closest stand in."
@@ -46,7 +47,7 @@ def advice(
         spent = [shape.name for shape, count in zip(library.shapes, left.counts, strict=True) if not count]
         more = f" and {len(spent) - 1:,} more" if len(spent) > 1 else ""
         yield f"The stock of {spent[0]}{more} ran out."
-    elif is_short:
+    if is_short:
         yield _shortfall(result, target, settings)
     elif settings.scale != "stretch":
         yield "With scale set to stretch, they may fit better."
@@ -60,12 +61,13 @@ def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
     remedies = {
         "match set to auto": not settings.searches,
         "scale set to stretch": settings.scale != "stretch",
+        "fit units": not settings.fit_units and (result.job == "approximate" or not result.placements),
         "mirror": not settings.mirror and result.job == "copies",
         "rotation set to free": settings.rotation != "free" and result.job != "dress",
         "a wider tolerance": settings.tolerance > 0,
         "more parts in stock": settings.inventory is not None,
-        "a kit with more parts": True,
     }
+    tries = [remedy for remedy, may_help in remedies.items() if may_help]
     what = f"{1 - result.coverage:.0%} of the target" if result.placements else "the target"
     cause = f"No part fits {what}" if settings.searches else f"No part has an exact copy in {what}"
-    return f"{cause}. Try {', or '.join(remedy for remedy, may_help in remedies.items() if may_help)}."
+    return f"{cause}. Try {', '.join(tries)}{' or ' if tries else ''}a kit with more parts."

@@ -53,9 +53,8 @@ def complete(target: Shape, library: Library, settings: Settings, kept: Kept, pr
     is_new = np.zeros(len(sizes), bool)
     is_new[np.delete(rest, found.remainder)] = True
     ignored = found.ignored * sizes[rest].sum()
-    in_part = (
-        found.coverage * (sizes[rest].sum() - ignored) - sizes[is_new].sum()
-    )  # of the faces that are left
+    # What is explained of the faces that are left.
+    in_part = found.coverage * (sizes[rest].sum() - ignored) - sizes[is_new].sum()
     names, reaches = {shape.name for shape in library.shapes}, [reach for _, reach in kept.surfaces]
     staying = [p for p in kept.placements if p.part in names and abs(np.linalg.det(p.matrix)) > 0]
     result = Assembly(

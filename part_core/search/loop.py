@@ -96,7 +96,8 @@ def proposers(
         geometric.one_per_mosaic,
         geometric.trimmed,
     ]
-    steps += [geometric.scaled] * bool(context.constraints.scales)
+    if context.constraints.scales:
+        steps.append(geometric.scaled)
     found = [_every_round(step) for step in steps if settings.uses("geometric")]
     if not settings.uses("learned"):
         yield found

@@ -14,7 +14,7 @@ MESH_FLAWS, SCAN_FLAWS, CLOUD_FLAWS = 0.038, 0.055, 0.09
 MISS = 0.25  # the flaw of a point that lies off every part; that of one amid a seam is 1
 LINKS = 6  # nearest neighbours, between which seams are counted
 FLAT_COSINE, FLAT_STEP = 0.95, 0.3  # between neighbours on one face; the step is in tolerances
-FRAGMENT, TRUE = 0.3, 0.7  # a part's mean flaw, over which it may be a tile, and under which it may be true
+FRAGMENT, TRUE = 0.3, 0.7  # a part's mean flaw: over which it may be a fragment, and under which true
 OWN = 0.5  # of the target must lie on flawless parts, for them to be more than luck
 
 

@@ -24,7 +24,8 @@ from part_core.search.solution import Solution
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.target import room
-from part_core.target.surface import Surface, bulk_radius
+from part_core.target.strays import bulk_radius
+from part_core.target.surface import Surface
 
 USUAL = 3.0  # an object's radius over its median part's
 RANGE = 5.0  # by which the factor may differ from that guess
@@ -34,6 +35,7 @@ TRIAL = Effort(2, 1, 0.6)
 SURE = 0.6  # the patchiness under which no other factor is tried
 CONTROL, LEAD = 1.2, 0.08  # a factor is sure if one so much larger explains this much less of the target
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
+BOX_FACES = 12  # copies of no more prove nothing: any square of ground is a scaled floor tile
 TOO_LARGE, TOO_SMALL = 12, 0.2  # a target's radius over the largest part's, and over the median part's
 ROOM_RATIOS = np.array([10, 25.4, 39.37, 100, 1000])  # between units, that a room's height can tell apart
 ROOM = 3.0  # a room's radius over its largest piece's
@@ -80,12 +82,13 @@ def estimate(
     finalists: int = FINALISTS,
 ) -> Estimate:
     guess = bulk_radius(target) / (USUAL * float(np.median(library.radii)))
-    if settings.uses("exact") and (found := _of_copies(target, library, settings, guess, progress)):
-        return Estimate(found, True)
+    if settings.uses("exact") and (copied := _of_copies(target, library, settings, guess, progress)):
+        return copied
     if not settings.searches:
         return Estimate(1.0, False)
     if settings.rotation != "free" and (found := _of_room(target, library)):
-        return Estimate(found, found <= 1 or _is_coarse(target, library))  # else it may be a tall hall
+        # A height alone may be that of a tall hall, or of a low bench.
+        return Estimate(found, _is_small(target, library) or _is_coarse(target, library))
     rng = np.random.default_rng(settings.seed)
     plain = replace(settings, scale="fixed", method="full", optimiser="auto")
 
@@ -99,23 +102,21 @@ def estimate(
         with loop.proposers(context, plain, device, steps) as proposers:
             return context, loop.search(context, proposers, steps)
 
-    values = [*(guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))), guess][
-        :finalists
-    ]
-    trials = []
+    voted = guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))
+    values, trials = [*voted, guess][:finalists], []
     for number, value in enumerate(values):
-        context, solution = trial(
-            value, within(progress, 0.3 + 0.6 * number / len(values), 0.6 / len(values))
-        )
+        share = 0.6 / len(values)
+        context, solution = trial(value, within(progress, 0.3 + number * share, share))
         patchiness = Flaws.of(context, solution).patchiness if solution.size > 2 else np.inf
         trials.append((solution.value, float(value * _correction(context, solution)), patchiness))
         if patchiness < SURE:
             break
     worth, factor, patchiness = max(trials)
-    # A floor can be tiled at any factor, but true parts fit at one only.
-    return Estimate(
-        factor, patchiness < 1 and worth - trial(CONTROL * factor, within(progress, 0.9, 0.1))[1].value > LEAD
-    )
+    if patchiness >= 1:
+        return Estimate(factor, False)
+    # A floor can be covered at any factor, but true parts fit at one only.
+    _, control = trial(CONTROL * factor, within(progress, 0.9, 0.1))
+    return Estimate(factor, worth - control.value > LEAD)
 
 
 def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
@@ -125,7 +126,7 @@ def check(target: Shape, library: Library, settings: Settings, device: str, prog
     """
     radius, radii = bulk_radius(target), library.radii
     is_large = radius > TOO_LARGE * radii.max() * (1 if settings.rotation == "free" else ROOM)
-    if not is_large and radius >= TOO_SMALL * np.median(radii):
+    if not (is_large or _is_small(target, library)):
         return
     found = estimate(target, library, settings, device, progress)
     if found.is_sure and found.times > PLAINLY:
@@ -150,6 +151,10 @@ def _rounded(times: float) -> str:
     return f"{float(f'{times:.3g}'):,g}"
 
 
+def _is_small(target: Shape, library: Library) -> bool:
+    return bool(bulk_radius(target) < TOO_SMALL * np.median(library.radii))
+
+
 def _is_coarse(target: Shape, library: Library) -> bool:
     """Whether even its short edges, or the short gaps between its points, are as long as a part."""
     if target.is_cloud:
@@ -163,22 +168,20 @@ def _is_coarse(target: Shape, library: Library) -> bool:
 
 def _of_copies(
     target: Shape, library: Library, settings: Settings, guess: float, progress: Progress
-) -> float:
-    """The scale that most exact copies have, or 0. A level is far larger than an object, hence two tries."""
-    loose = replace(settings, scale="uniform", tolerance=0)
-    for start in (guess, guess / 50) * (not target.is_cloud):
-        copies = exact.propose(
-            exact.shrunk(target, start),
-            library,
-            Stock.unlimited(library),
-            loose,
-            progress,
-        )
+) -> Estimate | None:
+    """The scale that most exact copies have. A level is far larger than an object, hence two tries."""
+    if target.is_cloud:
+        return None
+    loose, stock = replace(settings, scale="uniform", tolerance=0), Stock.unlimited(library)
+    for start in (guess, guess / 50):
+        copies = exact.propose(exact.shrunk(target, start), library, stock, loose, progress)
         if len(copies.part) and np.average(~copies.left, weights=target.areas()) > COPIED:
             logs = np.log([np.linalg.norm(placement.matrix[:3, 0]) for placement in copies.placements])
             bins = np.unique(np.rint((logs - np.median(logs)) / 1e-3), return_inverse=True)[1]
-            return start * float(np.exp(np.median(logs[bins == np.bincount(bins).argmax()])))
-    return 0.0
+            is_usual = bins == np.bincount(bins).argmax()
+            faces = sum(len(library.shapes[part].faces) for part in set(copies.part[is_usual]))
+            return Estimate(start * float(np.exp(np.median(logs[is_usual]))), faces > BOX_FACES)
+    return None
 
 
 def _of_room(target: Shape, library: Library) -> float:

@@ -87,5 +87,5 @@ class Ledger:
 
 
 def foreign(path: Path, is_changed: bool) -> InputError:
-    why = "has changed since it was written" if is_changed else "is no earlier output"
+    why = "has changed since it was written" if is_changed else "is not on record as an output"
     return InputError(f"{path}: this file {why}, and the run would replace it; move it, or write elsewhere")

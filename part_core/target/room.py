@@ -10,7 +10,8 @@ from part_core.geometry.normals import fit_planes
 from part_core.geometry.sampling import area_vectors, sample_triangles
 from part_core.library import Library
 from part_core.shape import Shape, rotation_between
-from part_core.target.surface import bulk_radius
+from part_core.target import shells
+from part_core.target.strays import bulk_radius
 from part_core.target.tiles import EVERYWHERE, MIN_POINTS, SPAN, Tile, pieces
 
 MESH_POINTS, JURY, SEEDS = 300_000, 15_000, 200
@@ -70,11 +71,13 @@ def is_furnished(target: Shape, library: Library, placed: Sequence[Placement]) -
 
 
 def _is_solid(target: Shape) -> bool:
-    """A cabinet has a floor and walls too, but it is closed and faces outwards."""
+    """A cabinet has a floor and walls too, but it is closed, faces outwards and holds nothing."""
     corners = target.triangles() - target.vertices[0]
     vectors = area_vectors(corners)
     is_closed = np.linalg.norm(vectors.sum(0)) < 1e-3 * np.linalg.norm(vectors, axis=1).sum()
-    return bool(is_closed and (vectors * corners[:, 0]).sum() > 0)
+    return bool(
+        is_closed and (vectors * corners[:, 0]).sum() > 0 and not shells.enclosed(target).contents.any()
+    )
 
 
 def _heights(points: np.ndarray, plane: np.ndarray) -> np.ndarray:

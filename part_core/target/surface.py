@@ -16,6 +16,7 @@ from part_core.kernels import interface
 from part_core.kernels.interface import Field
 from part_core.shape import Shape, Up
 from part_core.target import visibility
+from part_core.target.strays import without_far_strays
 
 SURFELS = 30_000
 EVIDENCE = 6000  # leading surfels, by which solutions are compared
@@ -133,20 +134,6 @@ class Surface:
     def mirrors(self) -> np.ndarray:
         """(P, 3, 4) reflections that take the target onto itself."""
         return mirrors(self.tree, "xyz".index(self.up), self.axes, self.radius)
-
-
-def without_far_strays(cloud: Shape) -> Shape:
-    """One of them would set the size of the grid."""
-    low, high = np.quantile(cloud.vertices[:: 1 + len(cloud.vertices) // EVIDENCE], [0.02, 0.98], axis=0)
-    margin = np.linalg.norm(high - low)
-    is_near = ((cloud.vertices >= low - margin) & (cloud.vertices <= high + margin)).all(1)
-    return cloud if is_near.all() or not margin else cloud.only(np.flatnonzero(is_near))
-
-
-def bulk_radius(target: Shape) -> float:
-    """Half the diagonal of its box, without far strays."""
-    points = without_far_strays(Shape(target.name, target.vertices)).vertices
-    return float(np.linalg.norm(np.ptp(points, axis=0))) / 2
 
 
 def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:

@@ -92,7 +92,9 @@ def test_the_batch_script_rebuilds_the_chair(profile, scene, tmp_path):
     assert "0.0% ignored, job: rebuild" in finished.stdout
 
     again = (scene, "--targets", "Chair", "--library", "Kit", "--output", output, "--match", "exact")
+    output.with_suffix(".blend1").write_text("mine")
     assert "Try match set to auto" in batch(profile, *again).stdout
+    assert output.with_suffix(".blend1").read_text() == "mine"
     output.write_bytes(edited := output.read_bytes() + b"edited")
     refusal = batch(profile, *again)
     assert (refusal.returncode, output.read_bytes()) == (2, edited)

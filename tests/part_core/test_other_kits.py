@@ -86,21 +86,25 @@ def test_an_inner_shell_is_ignored_and_the_result_says_so(size):
     assert result.notes == (notes.SHELLS,)
 
 
-def test_what_stands_lies_or_hangs_in_a_closed_room_is_no_shell():
-    room, rug = box("", [4, 3, 2.5], [0, 0, 1.1]), box("", [1.5, 1, 0.01], [1, 0, 0.01])
-    lamp, picture = box("", [0.3] * 3, [0, 0, 1.1]), box("", [1, 0.03, 0.6], [0, 1.35, 1.4])
-    lining, contents = shells.enclosed(union(room, moved(TABLE, [-1, 0, 0]), rug, lamp, picture))
+def test_what_stands_or_hangs_in_a_closed_room_is_no_shell():
+    room, shelf = box("", [4, 3, 2.5], [0, 0, 1.25]), box("", [1.5, 1, 0.01], [1, 0, 0.15])
+    lamp, picture = box("", [0.3] * 3, [0, 0, 1.25]), box("", [1, 0.03, 0.6], [0, 1.35, 1.4])
+    lining, contents = shells.enclosed(union(room, moved(TABLE, [-1, 0, 0]), shelf, lamp, picture))
     assert not lining.any() and contents[12:].all()
 
 
 def test_a_chair_in_a_closed_room_is_rebuilt(chair, library):
     result = assemble(
-        union(chair, box("", [2.4, 2, 2], [0.3, 0.2, 0.9])), library, Settings(proposers=("geometric",))
+        union(chair, box("", [2.4, 2, 2], [0.3, 0.2, 1])), library, Settings(proposers=("geometric",))
     )
-    assert not Counter(p.part for p in demo.layout()) - Counter(
-        p.part for p in result.placements if p.fit > 0.9
-    )
-    assert result.ignored == 0
+    assert Counter(p.part for p in result.placements) == Counter(p.part for p in demo.layout())
+    assert result.notes == (notes.ROOM,) and result.ignored > 0.9
+
+
+def test_a_closed_room_that_faces_outwards_is_a_room_if_it_is_furnished():
+    target = union(moved(TABLE, [0.5, 0.2, 0]), box("", [4, 3, 2.5], [0, 0, 1.25]))
+    result = assemble(target, [TABLE], Settings(rotation="upright", match="closest"))
+    assert (len(result.placements), result.notes) == (1, (notes.ROOM,))
 
 
 def test_a_cloud_of_a_cabinet_is_no_room():

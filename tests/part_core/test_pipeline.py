@@ -161,6 +161,15 @@ def test_faces_that_are_stored_twice_get_their_part_once(request, library, form,
         assert result.coverage > 0.99 and result.job == {"joined": "copies", "chair": "rebuild"}[form]
 
 
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.8])
+@pytest.mark.parametrize("side", [1, -1], ids=["doubled", "two-sided"])
+def test_a_partly_doubled_mesh_gets_each_part_once(joined, library, side, share):
+    again = joined.faces[np.random.default_rng(0).random(len(joined.faces)) < share, ::side]
+    result = assemble(replace(joined, faces=np.vstack([joined.faces, again])), library)
+    assert_is_the_chair(result)
+    assert (result.job, len(result.remainder)) == ("copies", 0)
+
+
 @pytest.mark.parametrize(
     ("form", "settings", "words"),
     [

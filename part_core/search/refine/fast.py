@@ -37,7 +37,7 @@ def fit(context: SearchContext, candidates: Candidates, scales: np.ndarray = FIT
 
 
 def refine(context: SearchContext, placed: Candidates, owner: np.ndarray) -> Candidates:
-    """Eq. 10 for given parts and masks: each from the 24 turns to its own mask, then all together."""
+    """Eq. 10 for `--method paper`: each part from the 24 turns to its own mask, then all together."""
     points, labels = np.arange(context.surface.count), np.arange(len(placed))
     for _ in range(ALTERNATIONS):
         placed = _best_turns(context, placed, owner)

@@ -42,7 +42,7 @@ def refusal(batch, monkeypatch):
 def test_a_file_of_somebody_else_is_not_replaced(refusal, name):
     Path("out").mkdir()
     Path("out", name).write_text('{"placements": [], "generator":"part-core"}')
-    assert f"{name}: this file is no earlier output" in refusal(*EVERY)
+    assert f"{name}: this file is not on record as an output" in refusal(*EVERY)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -58,7 +58,7 @@ def test_neither_is_a_folder_or_a_link(refusal, kind):
     Path("out").mkdir()
     path = Path("out/0.remainder.ply")
     path.mkdir() if kind == "folder" else path.symlink_to("nowhere")
-    assert "0.remainder.ply: this file is no earlier output" in refusal()
+    assert "0.remainder.ply: this file is not on record as an output" in refusal()
 
 
 def test_the_inventory_is_not_replaced_by_the_result(refusal):

@@ -85,7 +85,7 @@ def test_point_lists(tmp_path, name, header, layers, has):
 def test_obj(tmp_path):
     lines = [f"v {line}" for line in text(np.hstack([POINTS, COLOURS / 256])).splitlines()]
     lines += [f"vn {line}" for line in text(NORMALS).splitlines()]
-    lines += ["o quad", "f 1//5 2//4 3//3 4//-4", "o tip", "f 4//1 3//1 5//2", "f 1 2 5"]
+    lines += ["o quad", "f 1//5 2//4 3//3 4//-4", "o tip", "f 4//1 3//1 5//2", "f 1//x 2//x 5//x"]
     (tmp_path / "a.obj").write_text("\n".join(lines))
     (quad, own), (tip, other) = read_layered(left_of(tmp_path / "a.obj", [1, 2, 3]))
     assert (quad.root, tip.root) == ("quad", "tip")
@@ -102,3 +102,15 @@ def test_obj_points(tmp_path):
     ((points, layers),) = read_layered(left_of(tmp_path / "a.obj", [1, 4]))
     np.testing.assert_array_equal(points.vertices, POINTS[[1, 4]])
     np.testing.assert_array_equal(stacked(layers.vertex, "nx ny nz"), NORMALS[[1, 4]])
+
+
+@pytest.mark.parametrize("at", [0, 3], ids=["intensity", "alpha"])
+def test_colours_are_told_from_a_fourth_column_of_bytes(tmp_path, at):
+    colours = COLOURS[:, :1] // 2 + [20, 10, 0]
+    (tmp_path / "a.xyz").write_text(
+        text(np.hstack([POINTS, np.insert(colours, at, [255, 3, 250, 9, 200], 1)]))
+    )
+    assert (
+        stacked(columns(left_of(tmp_path / "a.xyz", [1, 4])), "red green blue").tolist()
+        == colours[[1, 4]].tolist()
+    )

@@ -16,7 +16,7 @@ from part_core.progress import silent
 from part_core.revise.redo import complete
 from part_core.settings import Settings
 from part_core.shape import Shape
-from tests.part_core.shapes import box, union
+from tests.part_core.shapes import box, moved, union
 
 
 def surface_of(placements, library):
@@ -78,11 +78,11 @@ def test_a_blockout_is_dressed_around_the_kept_walls_and_none_is_doubled():
 
 
 def test_a_scrap_whose_size_suggests_other_units_is_still_searched():
-    library = Library.index(
-        [box("tile", [0.4, 0.4, 0.05]), box("peg", [0.02, 0.04, 0.005]), box("wall", [3, 2, 0.2])]
-    )
+    mesh = trimesh.creation.box([0.4, 0.4, 0.05]).subdivide()
+    tile = Shape("tile", mesh.vertices, mesh.faces)
+    library = Library.index([tile, box("peg", [0.02, 0.04, 0.005]), box("wall", [3, 2, 0.2])])
     kept = keeping([Placement("wall", np.eye(4), 1, "exact")], library, 1e-3)
-    scrap = box("", [0.04, 0.04, 0.005], [0, 0, 1])
+    scrap = moved(replace(tile, vertices=tile.vertices / 10), [0, 0, 1])
     with pytest.raises(UnitsError):
         assemble(scrap, library, Settings())
     found = complete(union(library.shapes[2], scrap), library, Settings(), kept, silent)

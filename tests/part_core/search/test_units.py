@@ -9,8 +9,11 @@ import pytest
 from part_core import InputError, Settings, Shape, assemble, demo
 from part_core.errors import UnitsError
 from part_core.geometry import poses
+from part_core.library import Library
 from part_core.progress import silent
+from part_core.result import notes
 from part_core.search import units
+from part_core.target import strays
 from tests.part_core.shapes import ODD_KIT, TABLE, box, cloud, moved, union
 
 TRUE = sorted(p.part for p in demo.layout())
@@ -60,6 +63,17 @@ def test_a_stray_vertex_is_no_other_unit(chair, library, form):
     assert (sorted(p.part for p in result.placements), result.notes) == (TRUE, ())
 
 
+def test_a_spike_is_left_out_and_named(chair, library):
+    vertices = chair.vertices.copy()
+    vertices[len(vertices) // 2] = 40, 30, 20
+    result = assemble(replace(chair, vertices=vertices), library)
+    assert (sorted(p.part for p in result.placements), result.notes) == (TRUE, (notes.SPIKE,))
+
+
+def test_a_long_plain_pole_is_no_spike(chair):
+    assert not strays.spikes(union(chair, box("", [0.01, 0.01, 20], [0, 0, 10]))).any()
+
+
 def test_a_scan_of_chairs_far_apart_is_in_the_right_units(joined, library):
     hall = union(*(moved(joined, offset) for offset in [(0, 0, 0), (12, 0, 0), (5, 9, 0)]))
     assert sorted(p.part for p in assemble(cloud(hall, 30_000), library).placements) == sorted(3 * TRUE)
@@ -93,5 +107,11 @@ def test_no_factor_is_named_for_a_kit_that_fits_at_none(chair, factor, words):
     assert refusal.value.factor == 1
 
 
-def test_nor_is_one_hinted_at():
+def test_a_large_square_of_ground_is_no_floor_tile_in_other_units(chair):
+    tile = Shape("tile", [[0, 0, 0], [0.5, 0, 0], [0.5, 0.5, 0], [0, 0.5, 0]], [[0, 1, 2], [0, 2, 3]])
+    target = union(chair, replace(tile, vertices=40 * tile.vertices - [10, 10, 0]))
+    assert units.check(target, Library.index([*demo.kit(), tile]), Settings(), "cpu", silent) is None
+
+
+def test_a_kit_of_other_shapes_gets_no_hint_at_units():
     assert not any("fit units" in note for note in assemble(TABLE, ODD_KIT).notes)
