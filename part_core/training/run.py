@@ -40,7 +40,7 @@ def resume(run: Run) -> tuple[Network, Optimisers, int]:
     path = run.out / CHECKPOINT if is_resumed else run.start
     stored = weights.Weights.read(path) if path else None
     if (run.out / WEIGHTS).exists() and not (
-        stored and is_resumed and stored.digest == weights.Weights.read(run.out / WEIGHTS).digest
+        stored and is_resumed and _holds(run.out / WEIGHTS, stored.network)
     ):
         raise InputError(f"{run.out / WEIGHTS}: training would replace these weights; choose another --out")
     network = stored.network if stored else Network(run.recipe.architecture)
@@ -55,6 +55,11 @@ def resume(run: Run) -> tuple[Network, Optimisers, int]:
             raise InputError(f"{path}: this run began with {name} {value}; give the same, or another --out")
     optimisers.restore(stored.others)
     return network, optimisers, stored.samples
+
+
+def _holds(path: Path, network: Network) -> bool:
+    theirs, own = weights.Weights.read(path).network.state_dict(), network.state_dict()
+    return theirs.keys() == own.keys() and all(torch.equal(theirs[name], own[name]) for name in own)
 
 
 def save(run: Run, network: Network, optimisers: Optimisers, seen: int) -> None:

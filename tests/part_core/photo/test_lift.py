@@ -137,7 +137,7 @@ def test_neither_the_photo_nor_a_model_of_the_lifted_name_is_replaced(run):
     assert "a.png: a result would replace this input" in run("a.png", "--out", ".", "--export", "png")[2][0]
     Path("out").mkdir()
     Path("out/a.lifted.glb").write_bytes(b"mine")
-    assert "a.lifted.glb: a result would replace this file" in run("a.png")[2][0]
+    assert "a.lifted.glb: this file is not on record as an output" in run("a.png")[2][0]
 
 
 @pytest.mark.parametrize(

@@ -114,4 +114,4 @@ def test_a_large_square_of_ground_is_no_floor_tile_in_other_units(chair):
 
 
 def test_a_kit_of_other_shapes_gets_no_hint_at_units():
-    assert not any("fit units" in note for note in assemble(TABLE, ODD_KIT).notes)
+    assert not any("times too" in note for note in assemble(TABLE, ODD_KIT).notes)
