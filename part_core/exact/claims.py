@@ -83,7 +83,9 @@ class Claims:
             return
         faces = room.taken[: seen.wound].copy()
         for within in overlay.copies_within(self.owners, room, seen):
-            if self._is_alike(within, template):  # it is here already, and some of its faces are doubled
+            if self._is_alike(
+                within, template, seen.share
+            ):  # it is here already, and some of its faces are doubled
                 self._extend(within, faces)
                 return
         replaces: tuple[int, ...] = ()
@@ -107,9 +109,12 @@ class Claims:
         if len(backward):
             self._backward[number] = backward
 
-    def _is_alike(self, number: int, template: Template) -> bool:
-        own = self._patterns[self._copies[number].part].template
-        return (len(own.points), len(own.faces)) == (len(template.points), len(template.faces))
+    def _is_alike(self, number: int, template: Template, share: float) -> bool:
+        """Whether a copy is of a part with as many vertices and faces, and no less complete."""
+        copy = self._copies[number]
+        own = self._patterns[copy.part].template
+        is_as_large = (len(own.points), len(own.faces)) == (len(template.points), len(template.faces))
+        return is_as_large and copy.share >= WHOLE * share
 
     def absorb_repeats(self) -> None:
         """Give the copies the free faces that repeat theirs, unless an unexplained neighbour holds those."""

@@ -49,8 +49,8 @@ def advice(
         yield f"The stock of {spent[0]}{more} ran out."
     if is_short:
         yield _shortfall(result, target, settings)
-    elif settings.scale != "stretch":
-        yield "With scale set to stretch, they may fit better."
+    elif remedies := _remedies(result, settings):
+        yield f"For a closer fit, try {' or '.join(remedies)}."
 
 
 def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
@@ -58,6 +58,13 @@ def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
         return "A point cloud holds no exact copies. Set match to auto."
     if ROOM in result.notes and not result.placements:
         return "No part fits what is left. Check the target's and the kit's up axes, or set rotation to free."
+    tries = _remedies(result, settings)
+    what = f"{1 - result.coverage:.0%} of the target" if result.placements else "the target"
+    cause = f"No part fits {what}" if settings.searches else f"No part has an exact copy in {what}"
+    return f"{cause}. Try {', '.join(tries)}{' or ' if tries else ''}a kit with more parts."
+
+
+def _remedies(result: Assembly, settings: Settings) -> list[str]:
     remedies = {
         "match set to auto": not settings.searches,
         "scale set to stretch": settings.scale != "stretch",
@@ -67,7 +74,4 @@ def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
         "a wider tolerance": settings.tolerance > 0,
         "more parts in stock": settings.inventory is not None,
     }
-    tries = [remedy for remedy, may_help in remedies.items() if may_help]
-    what = f"{1 - result.coverage:.0%} of the target" if result.placements else "the target"
-    cause = f"No part fits {what}" if settings.searches else f"No part has an exact copy in {what}"
-    return f"{cause}. Try {', '.join(tries)}{' or ' if tries else ''}a kit with more parts."
+    return [remedy for remedy, may_help in remedies.items() if may_help]

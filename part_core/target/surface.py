@@ -27,6 +27,7 @@ TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
 NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
 NOISY_ALLOWANCE = 0.1  # for `visibility.free_space`: noisy points most likely come from a scanner
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
+DOUBLED = 0.75  # of the faces are distinct; with more, those that coincide are the sides of thin sheets
 PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
 CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
@@ -143,7 +144,10 @@ def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatnes
 def _mesh_surfels(
     triangles: np.ndarray, cell: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float, float]:
-    points, normals, area = sample_triangles(triangles[np.sort(distinct(triangles))], SURFELS, rng)
+    once = distinct(triangles)
+    if len(once) < DOUBLED * len(triangles):
+        triangles = triangles[once]
+    points, normals, area = sample_triangles(triangles, SURFELS, rng)
     radii = np.full(SURFELS, 0.6 * np.sqrt(area / SURFELS) + 0.5 * cell)
     return _surfels(points, normals, radii, np.ones(SURFELS)), area, 0.0
 
