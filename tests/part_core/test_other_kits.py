@@ -215,7 +215,7 @@ def test_a_target_that_is_no_blockout_keeps_its_few_copies_and_is_no_room():
         for p in assemble(union(crate, TABLE), [crate], replace(settings, scale="fixed")).placements
     }
     result = assemble(cabinet, ODD_KIT, replace(settings, match="closest", rotation="upright"))
-    assert result.coverage > 0.9  # as a room, it would be all floor and walls, and get nothing
+    assert result.placements and result.ignored == 0  # as a room, it would be all floor and walls
 
 
 def test_the_paper_s_optimiser_is_refused_where_it_would_undo_a_setting():
