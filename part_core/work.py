@@ -139,6 +139,8 @@ class Work:
             wanted = wanted & self._without(strays.spikes(self.target) & wanted, notes.SPIKE)
         if not self.placements and not self.target.is_cloud:
             lining, contents = shells.enclosed(self.target)
+            if self.sizes[contents].sum() < tiles.SMALLEST_PIECE * self.library.table.area.min():
+                lining, contents = lining | contents, np.zeros_like(contents)  # mere bubbles
             wanted = wanted & self._without(lining, notes.SHELLS)
         if not contents.any() or self.stock.use_all:
             self._search(self._tiles(wanted), rng, progress)

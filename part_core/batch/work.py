@@ -10,7 +10,7 @@ from part_core.batch.resume import BatchSpec, fingerprint
 from part_core.errors import InputError
 from part_core.formats.read import read_parts, read_shape
 from part_core.formats.remainder import encode_remainder
-from part_core.formats.tables import summary
+from part_core.formats.tables import account
 from part_core.formats.write import encode_export
 from part_core.photo.inputs import for_lifted
 from part_core.progress import Progress, silent
@@ -55,7 +55,7 @@ def _assemble(spec: BatchSpec, task: Task, library: "Library", progress: Progres
 
     made_from = fingerprint(spec, task)  # before reading, so that a later edit cannot pass for finished
     target, settings = read_shape(task.source), for_lifted(spec.settings) if task.lifted else spec.settings
-    target = target.with_up(pipeline.up_of(target, settings))
+    target = target.with_up(pipeline.up_of(target, settings)).without_loose_vertices()
     assembly = pipeline.assemble(target, library, settings, progress)
     progress("Writing", 1)
     parts = {part.name: part for part in library.shapes}
@@ -65,4 +65,4 @@ def _assemble(spec: BatchSpec, task: Task, library: "Library", progress: Progres
     ):
         files[task.remainder] = left
     outputs.write(task, assembly, made_from, files)
-    return summary(assembly)
+    return account(assembly)

@@ -83,9 +83,7 @@ class Claims:
             return
         faces = room.taken[: seen.wound].copy()
         for within in overlay.copies_within(self.owners, room, seen):
-            if self._is_alike(
-                within, template, seen.share
-            ):  # it is here already, and some of its faces are doubled
+            if self._is_alike(within, template, seen.share):  # here already, with some faces doubled
                 self._extend(within, faces)
                 return
         replaces: tuple[int, ...] = ()
@@ -135,8 +133,11 @@ class Claims:
         original = owner[both[first][kind.ravel()]][-len(suspects) :]
         repeats, original = suspects[original >= 0], original[original >= 0]
         is_loose = ~lie_within(repeats, np.setdiff1d(free, repeats))
-        for number in np.unique(original[is_loose]):
-            self._extend(number, repeats[is_loose & (original == number)])
+        repeats, original = repeats[is_loose], original[is_loose]
+        order = np.argsort(original, kind="stable")
+        numbers, starts = np.unique(original[order], return_index=True)
+        for number, own in zip(numbers, np.split(repeats[order], starts[1:]), strict=False):
+            self._extend(number, own)
 
     def reopen(self) -> None:
         """Release the copies near unclaimed faces, since together they may be a larger part."""

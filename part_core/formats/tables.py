@@ -12,16 +12,17 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet evaluates a c
 
 
 def summary(assembly: Assembly) -> str:
-    """The figures, and then the notes."""
     placements = _counted(len(assembly.placements), "placement")
     parts = _counted(len({placement.part for placement in assembly.placements}), "part")
-    figures = [f"{placements} of {parts}", f"{assembly.coverage:.1%} covered"]
-    if assembly.placements:
-        figures[-1] += f" within {assembly.tolerance:.2g}"
-    if assembly.ignored:
-        figures.append(f"{assembly.ignored:.1%} ignored")
-    figures += [f"job: {assembly.job}", *_remarks(assembly)]
-    return ". ".join([", ".join(figures), " ".join(assembly.notes)]) if assembly.notes else ", ".join(figures)
+    within = f" within {assembly.tolerance:.2g}" if assembly.placements else ""
+    ignored = f", {assembly.ignored:.1%} ignored" if assembly.ignored else ""
+    return f"{placements} of {parts}, {assembly.coverage:.1%} covered{within}{ignored}"
+
+
+def account(assembly: Assembly) -> str:
+    """The summary, and all else that a user would want to know, in one line."""
+    figures = ", ".join([summary(assembly), f"job: {assembly.job}", *_remarks(assembly)])
+    return f"{figures}. {' '.join(assembly.notes)}" if assembly.notes else figures
 
 
 def parts_list(assembly: Assembly, stock: Mapping[str, int] | None = None) -> bytes:

@@ -86,6 +86,13 @@ def test_an_inner_shell_is_ignored_and_the_result_says_so(size):
     assert result.notes == (notes.SHELLS,)
 
 
+def test_a_speck_inside_a_solid_is_ignored():
+    outer = box("outer", [1, 0.8, 0.6])
+    vertices = np.vstack([outer.vertices, [[0.3, 0, 0], [0.31, 0, 0], [0.32, 0, 0]]])
+    result = assemble(Shape("t", vertices, [*outer.faces, (8, 9, 10)]), [outer], Settings(**QUICK))
+    assert ([p.part for p in result.placements], result.coverage) == (["outer"], 1)
+
+
 def test_what_stands_or_hangs_in_a_closed_room_is_no_shell():
     room, shelf = box("", [4, 3, 2.5], [0, 0, 1.25]), box("", [1.5, 1, 0.01], [1, 0, 0.15])
     lamp, picture = box("", [0.3] * 3, [0, 0, 1.25]), box("", [1, 0.03, 0.6], [0, 1.35, 1.4])
