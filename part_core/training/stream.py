@@ -109,7 +109,7 @@ class Stream(Dataset[Batch]):
         return [Shape(s.name, poses.apply(frame, s.vertices), s.faces) for s, frame in frames]
 
     def _jittered(self, specimen: Specimen, rng: np.random.Generator) -> Specimen:
-        """Mostly square to the axes, since `network.frame` turns a target so before the network sees it."""
+        """Mostly square to the axes, since `Frame.square` turns a target so before the network sees it."""
         heading = rng.uniform(0, 4) if rng.random() < ANY_HEADING else rng.integers(4)
         rotation = Rotation.from_rotvec([0, 0, heading * np.pi / 2]).as_matrix()
         rotation = rotation @ Rotation.from_rotvec(rng.normal(0, TILT, 3) * [0.3, 0.3, 1]).as_matrix()

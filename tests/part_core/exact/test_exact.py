@@ -79,10 +79,10 @@ def test_faces_doubled_on_one_side_only_are_all_explained(seed):
     assert (len(merged.placements), merged.coverage) == (3, 1)
 
 
-def test_a_crumb_left_beside_exact_copies_does_not_become_a_mosaic(joined, library):
-    crumb = trimesh.creation.icosphere(1, 0.008).apply_translation([0, 0, 2])
+def test_a_speck_left_beside_exact_copies_does_not_become_a_mosaic(joined, library):
+    speck = trimesh.creation.icosphere(1, 0.008).apply_translation([0, 0, 2])
     result = assemble(
-        shape("t", trimesh.Trimesh(joined.vertices, joined.faces, process=False), crumb), library
+        shape("t", trimesh.Trimesh(joined.vertices, joined.faces, process=False), speck), library
     )
     assert [p.proposer for p in result.placements] == ["exact"] * 15
     assert 0.99 < result.coverage < 1
