@@ -72,7 +72,12 @@ class Ledger:
             self.known[self._key(path)] = [checksum(path)] if path.exists() else []
             self.enter(path, hashlib.sha256(data).hexdigest())
             path.parent.mkdir(parents=True, exist_ok=True)
-        atomic.write_files({self.path: json.dumps(self.known).encode(), **files})
+        try:
+            atomic.write_files({self.path: json.dumps(self.known).encode(), **files})
+        except OSError as error:
+            if error.filename == str(self.path):  # name a file that the user asked for
+                error.filename = str(next(iter(files), self.path))
+            raise
 
     @contextmanager
     def saving(self, path: Path) -> Iterator[None]:

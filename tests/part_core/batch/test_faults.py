@@ -47,7 +47,7 @@ def test_a_full_disk_leaves_every_file_of_the_earlier_result(batch, before, monk
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
         status, _, (error,) = batch.run(*OPTIONS)
-    assert status == 1 and "No space left" in error and f"out{os.sep}" in error
+    assert status == 1 and "No space left" in error and str(Path("out/0.")) in error
     assert results() == before and len(list(Path("out").iterdir())) == 4
     assert batch.run(*OPTIONS)[0] == 0
     batch.check(1)
