@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.scoring import Placed
-from part_core import kernels
 from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
+from part_core.kernels.bound import Kernels
 from part_core.library import Library
 from part_core.library.stock import stocked
 from part_core.progress import silent
@@ -31,10 +31,10 @@ def refined(truth: Truth, target: Shape, optimiser: str, settings: Settings) -> 
     library, stock = stocked(Library.index(list(kit.values())), settings)
     rng, device = np.random.default_rng(settings.seed), devices.resolve(settings.device)
     surface = Surface.sample(target, settings.tolerance, rng)
-    context = SearchContext(surface, library, kernels.bind(surface.field, library.table, device), rng, stock)
-    network = learned.Proposer.of(context, settings.weights, device, silent)
+    context = SearchContext(surface, library, Kernels(surface.field, library.table, device), rng, stock)
+    network = learned.Proposer.of(context, settings.weights, silent)
     prediction = network.whole(surface)
     began = time.perf_counter()
-    chosen = published.assemble(context, prediction, optimiser, device, silent)
+    chosen = published.assemble(context, prediction, optimiser, silent)
     seconds = time.perf_counter() - began
     return [(kit[each.part], each.matrix[:3]) for each in report.placements(context, chosen)], seconds

@@ -39,7 +39,7 @@ def run(
 
     The presses are on `warm_up`, or on the first target.
     """
-    learned.predictor(Library.index(kit), settings.weights, devices.resolve(settings.device), silent)
+    learned.predictor(Library.index(kit), settings.weights, devices.resolve(settings.device).name, silent)
     limits = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"), str(threads)) if threads else {}
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)

@@ -41,7 +41,7 @@ def examine(settings: Settings, progress: Progress, is_quick: bool = False) -> I
     checks: dict[str, Callable[[], Finding]] = {
         "versions": _versions,
         "weights": lambda: _weights(settings.weights),
-        "device": lambda: _device(settings.device),
+        "device": lambda: _device(settings.device, progress),
         "cache": _cache,
     }
     states = set()
@@ -88,17 +88,20 @@ def _weights(path: str) -> Finding:
     return Finding("ok", f"{path or weights.SHIPPED}, checksum {loaded.digest[:12]}")
 
 
-def _device(wanted: str) -> Finding:
-    import torch
+def _device(wanted: str, progress: Progress) -> Finding:
+    """A card is tested afresh, and `auto` goes by that from now on."""
+    from part_core.kernels import card, devices, verdict
 
-    from part_core.kernels import devices
-
-    if devices.resolve(wanted) == "cuda":
-        return Finding("ok", f"CUDA on {torch.cuda.get_device_name()}")
+    devices.check(wanted)
     if wanted == "cpu":
         return Finding("ok", "CPU")
-    fault = devices.cuda_fault()
-    return Finding("ok" if fault == devices.NO_DRIVER else "warning", f"CPU ({fault})")
+    if not (found := card.first()):
+        return Finding("ok", f"CPU ({devices.NO_CARD})")
+    fault, speedup = (obstacle, 0) if (obstacle := devices.obstacle()) else verdict.renewed(progress)
+    if fault:
+        return Finding("failed", fault) if wanted == "cuda" else Finding("warning", f"CPU ({fault})")
+    speed = f"{found.name}, {speedup:.2f} times as fast as the CPU"
+    return Finding("ok", f"CUDA on {speed}" if speedup > 1 or wanted == "cuda" else f"CPU (not {speed})")
 
 
 def _cache() -> Finding:

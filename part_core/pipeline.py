@@ -36,27 +36,28 @@ def assemble(
 def _assemble(
     target: Shape, library: Library, settings: Settings, progress: Progress, is_whole: bool
 ) -> Assembly:
-    device, target = prepare(settings), target.with_up(up_of(target, settings)).without_loose_vertices()
+    prepare(settings)
+    target = target.with_up(up_of(target, settings)).without_loose_vertices()
     library, stock = stocked(library, settings)
     doubts_units = is_whole and not (settings.fit_units or settings.tolerance)
     factor = 1.0
     if settings.fit_units:
-        factor = units.estimate(target, library, settings, device, within(progress, 0, 0.5)).factor
+        factor = units.estimate(target, library, settings, within(progress, 0, 0.5)).factor
         target, settings = exact.shrunk(target, factor), settings.in_units(factor)
         progress = within(progress, 0.5, 0.5)
-    work = Work(target, library, stock, settings, device)
+    work = Work(target, library, stock, settings)
     is_dressed = settings.is_modular and work.dress(progress)
     if not is_dressed:
         work.copy(progress)
     if doubts_units and not work.placements:
-        units.check(target, library, settings, device, progress)
+        units.check(target, library, settings, progress)
     if settings.searches and not (work.is_done or is_dressed):
         work = work.searched(within(progress, 0, SEARCH_SHARE))
     result = work.result(factor)
     if factor != 1 and result.job == "approximate":
         result = result.noting(notes.GUESSED_UNITS)
     rest = within(progress, SEARCH_SHARE, 1 - SEARCH_SHARE)
-    if doubts_units and work.is_misfit and (hint := units.hint(target, library, settings, device, rest)):
+    if doubts_units and work.is_misfit and (hint := units.hint(target, library, settings, rest)):
         return replace(result, notes=(hint, *result.notes))
     return result.noting(*notes.advice(result, target, library, work.stock, settings)) if is_whole else result
 
@@ -65,11 +66,10 @@ def up_of(target: Shape, settings: Settings) -> Up:
     return target.up if settings.up == "auto" else cast(Up, settings.up)
 
 
-def prepare(settings: Settings) -> str:
-    """The device. Raises InputError if it or the chosen weights cannot be used."""
-    device = devices.resolve(settings.device)
+def prepare(settings: Settings) -> None:
+    """Raises InputError if the device or the chosen weights cannot be used, even if copies need neither."""
+    devices.check(settings.device)
     if settings.weights:
         from part_core.paper.network import weights
 
-        weights.load(settings.weights, device)  # a wrong file is an error even if exact copies are enough
-    return device
+        weights.load(settings.weights, "cpu")

@@ -75,7 +75,9 @@ class Settings:
         "auto", "The parts' up axis. auto: Y for glTF and OBJ files, otherwise Z", ("auto", "y", "z")
     )
     weights: str = _setting("", "The network's weights, in place of the shipped ones", is_file=True)
-    device: str = _setting("auto", "auto: CUDA if it works, otherwise the CPU", ("auto", "cpu", "cuda"))
+    device: str = _setting(
+        "auto", "auto: CUDA if its self-test is right and faster, otherwise the CPU", ("auto", "cpu", "cuda")
+    )
     seed: int = _setting(0, "The same seed gives the same result")
 
     def __post_init__(self) -> None:

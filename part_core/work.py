@@ -6,6 +6,7 @@ import numpy as np
 
 from part_core import exact, modular
 from part_core.assembly import Assembly, Placement
+from part_core.kernels import devices
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import Progress, within
@@ -30,7 +31,6 @@ class Work:
     library: Library
     stock: Stock
     settings: Settings
-    device: str
     placements: list[Placement] = field(default_factory=list)
     copied: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # the parts of the exact copies
     tolerance: float = 0.0  # the widest at which anything counts as explained
@@ -169,13 +169,14 @@ class Work:
             if not self.stock.counts.any():
                 break
             steps, is_room = within(progress, number / len(found), 1 / len(found)), tile.floor is not None
+            device = devices.resolve(settings.device, steps)
             steps("Sampling the target", 0)
-            surface = Surface.sample(tile.shape, settings.tolerance, rng, self.target.up, is_room)
+            surface = Surface.sample(tile.shape, settings.tolerance, rng, self.target.up, is_room, device)
             context = SearchContext.of(
-                surface, self.library, self.stock, settings, rng, self.device, tile.floor, facing
+                surface, self.library, self.stock, settings, rng, device, tile.floor, facing
             )
             context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum())
-            self._add(tile, context, loop.solve(context, settings, self.device, steps))
+            self._add(tile, context, loop.solve(context, settings, steps))
 
     def _add(self, tile: tiles.Tile, context: SearchContext, answer: loop.Answer) -> None:
         chosen = answer.chosen[tile.holds(answer.chosen.pose[:, :, 3] + context.surface.centre)]

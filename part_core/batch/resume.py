@@ -24,6 +24,7 @@ class BatchSpec:
     library: Path
     settings: Settings
     digest: str  # of the library, the settings, the weights and the code, wherever they lie
+    device: str  # that of the settings, unless the batch has chosen for `auto`
 
     @classmethod
     def of(cls, library: Path, settings: Settings) -> "BatchSpec":
@@ -36,7 +37,7 @@ class BatchSpec:
             asdict(settings) | {"weights": _content(weights) if settings.uses("learned") else None},
             source.digest(),
         ]
-        return cls(library, settings, _digest(made_from))
+        return cls(library, settings, _digest(made_from), settings.device)
 
 
 def fingerprint(spec: BatchSpec, task: Task) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from pathlib import Path
 
 from part_core.batch import outputs
@@ -82,18 +83,21 @@ def _lift(
 def _locally(spec: BatchSpec, tasks: Sequence[Task], bar: Bar, jobs: int) -> Outcomes:
     from part_core import pipeline
     from part_core.geometry.threads import THREADS
+    from part_core.kernels import devices
     from part_core.library import Library
 
-    device = pipeline.prepare(spec.settings)
+    pipeline.prepare(spec.settings)
     with bar("Library") as progress:  # for workers too, which then find the index in the cache
         progress("Reading", 0)
         library = Library.index(read_parts(spec.library), progress)
     sizes = [_size(task.source) for task in tasks]
-    count = min(jobs or worker_count(sizes, device, THREADS, memory_limit()), len(tasks))
-    if count > 1:
+    count = min(jobs or worker_count(sizes, THREADS, memory_limit()), len(tasks))
+    if count > 1 and (jobs or count > devices.speedup(spec.device)):  # else the GPU does more for one process
         from part_core.batch import processes
 
         del library
+        if spec.device == "auto":  # each would take a context of its own, and wait for the others
+            spec = replace(spec, device="cpu")
         yield from _counted(processes.run(spec, tasks, count, THREADS), len(tasks), bar)
         return
     for number, task in enumerate(tasks, 1):

@@ -12,10 +12,8 @@ BYTES_A_FILE_BYTE = 30  # the peak while a large binary target is worked, by the
 MEMORY_SHARE = 0.75  # the rest is for this process and other programs
 
 
-def worker_count(sizes: Sequence[int], device: str, cores: int, memory: float) -> int:
+def worker_count(sizes: Sequence[int], cores: int, memory: float) -> int:
     """For targets whose files have these sizes. 1 is this process alone."""
-    if device != "cpu":
-        return 1
     fitting = MEMORY_SHARE * memory / (WORKER_BYTES + BYTES_A_FILE_BYTE * max(sizes, default=0))
     return max(1, int(min(cores, len(sizes) // TARGETS_A_WORKER, fitting)))
 

@@ -1,6 +1,7 @@
 """One target, from its file to its results."""
 
 import threading
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from part_core.batch import outputs
@@ -56,7 +57,7 @@ def _assemble(spec: BatchSpec, task: Task, library: "Library", progress: Progres
     made_from = fingerprint(spec, task)  # before reading, so that a later edit cannot pass for finished
     target, settings = read_shape(task.source), for_lifted(spec.settings) if task.lifted else spec.settings
     target = target.with_up(pipeline.up_of(target, settings)).without_loose_vertices()
-    assembly = pipeline.assemble(target, library, settings, progress)
+    assembly = pipeline.assemble(target, library, replace(settings, device=spec.device), progress)
     progress("Writing", 1)
     parts = {part.name: part for part in library.shapes}
     files = {path: encode_export(path, assembly, target, parts) for path in task.exports}

@@ -1,16 +1,19 @@
 """The one way in which this package compiles with numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 from part_core.storage.kernel_cache import Locator, own_folder
 
 _Function = TypeVar("_Function", bound=Callable)
 # Fast math, less the flags that assume that no value is infinite.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
-_OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy"}
+_INLINE = {"forceinline": True, "_nrt": False}
 
 
 def compiled(function: _Function) -> _Function:
@@ -21,14 +24,25 @@ def compiled(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """For hot loops and their helpers. They cannot allocate, so no array's references are counted,
     which threads would fight over."""
-    return _jit(function, forceinline=True, _nrt=False)
+    return _jit(function, **_INLINE)
+
+
+def portable(function: _Function) -> _Function:
+    """Like `inlined`, but compiled only as a part of its caller. To Python it stays a plain function."""
+    return register_jitable(**_OPTIONS, **_INLINE)(function)
+
+
+@contextmanager
+def numba_setting(name: str, value: str) -> Iterator[None]:
+    """numba reads those of its cache while it decorates, so the caller's own kernels keep theirs."""
+    others = getattr(numba.config, name)
+    setattr(numba.config, name, value)
+    try:
+        yield
+    finally:
+        setattr(numba.config, name, others)
 
 
 def _jit(function: Callable, **options: bool) -> Any:
-    """numba reads the setting while it decorates, so the caller's own kernels keep their cache."""
-    others = numba.config.CACHE_LOCATOR_CLASSES
-    numba.config.CACHE_LOCATOR_CLASSES = f"{Locator.__module__}.{Locator.__name__}"
-    try:
-        return numba.njit(**_OPTIONS, **options, cache=own_folder() is not None)(function)
-    finally:
-        numba.config.CACHE_LOCATOR_CLASSES = others
+    with numba_setting("CACHE_LOCATOR_CLASSES", f"{Locator.__module__}.{Locator.__name__}"):
+        return numba.njit(**_OPTIONS, **options, nogil=True, cache=own_folder() is not None)(function)

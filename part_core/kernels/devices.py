@@ -1,65 +1,113 @@
-"""Which device a job runs on, and what happens when CUDA lets it down."""
+"""Which device a search runs on, and what happens when CUDA lets it down.
+
+Only `resolve` and `for_training` open a CUDA context, so work that needs no search never does.
+"""
 
 import contextlib
-import ctypes
 import gc
 import logging
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
+from importlib.util import find_spec
 from logging.handlers import BufferingHandler
 from typing import TypeVar
 
 from part_core.errors import InputError
+from part_core.kernels import card, verdict
+from part_core.kernels.block import Device
+from part_core.kernels.cpu import CPU
+from part_core.kernels.verdict import Verdict
+from part_core.progress import Progress, silent
 
-NO_DRIVER = "no NVIDIA driver is installed"
+NO_CARD = "there is no NVIDIA card with a driver"
+NO_PACKAGE = "numba-cuda is not installed: press Repair in Blender, or install the extra cu12 or cu13"
 # torch has a type of its own for only some of these errors.
 _FROM_CUDA = re.compile(r"cuda|cublas|cudnn|cusolver|cufft|nvrtc|nvml", re.IGNORECASE)
 _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)  # without a handler, warnings go to stderr
-_faults: list[str] = []  # after any error but a lack of memory, CUDA stays unusable in this process
+_verdict: Verdict | None = None  # by which `auto` goes in this process
 
 
-def resolve(wanted: str) -> str:
-    """`cpu` or `cuda` for the setting `auto`, `cpu` or `cuda`."""
-    fault = "not wanted" if wanted == "cpu" else cuda_fault()
-    if fault and wanted == "cuda":
-        raise InputError(f"device: CUDA does not work here: {fault}")
+def resolve(wanted: str, progress: Progress = silent) -> Device:
+    """For the setting `auto`, `cpu` or `cuda`. `auto` tests a card that it has not met."""
+    global _verdict
+    if wanted == "cuda":
+        _demand(obstacle() or _torch_fault())
+        return gpu()
+    if wanted == "cpu" or obstacle():
+        return CPU
+    if not (_verdict := _verdict or verdict.remembered()):
+        _verdict = verdict.renewed(progress)
+        if _verdict.fault:
+            _warn(_verdict.fault)
+    return gpu() if _verdict.is_better else CPU
+
+
+def check(wanted: str) -> None:
+    """Raises InputError if CUDA is demanded where it plainly cannot work."""
+    if wanted == "cuda":
+        _demand(obstacle())
+
+
+def obstacle() -> str:
+    """What is missing for CUDA, if anything."""
+    if not card.first():
+        return NO_CARD
+    return "" if find_spec("numba_cuda") else NO_PACKAGE
+
+
+def speedup(wanted: str) -> float:
+    """Of this setting over the CPU, as far as is known. A demand for CUDA outweighs anything."""
+    if wanted == "cuda":
+        return math.inf
+    known = None if wanted == "cpu" or obstacle() else verdict.remembered()
+    return max(known.speedup, 1) if known else 1
+
+
+def for_training(wanted: str) -> str:
+    """The name of a device. Training needs torch alone."""
+    if wanted == "cpu":
+        return "cpu"
+    fault = _torch_fault() if card.first() else NO_CARD
+    if wanted == "cuda":
+        _demand(fault)
     return "cpu" if fault else "cuda"
 
 
-def cuda_fault() -> str:
-    """Why CUDA cannot be used, or nothing once a real operation on it has succeeded."""
-    if not _has_driver():
-        return NO_DRIVER  # known without the cost of importing torch
-    fault = _faults[0] if _faults else _first_operation()
-    if _is_out_of_memory(fault):
-        _first_operation.cache_clear()  # a render may have finished by the next job
-    return fault
+@cache
+def gpu() -> Device:
+    """Raises RuntimeError if CUDA does not work."""
+    if fault := _torch_fault():
+        raise RuntimeError(f"CUDA: {fault}")
+    try:
+        from part_core.kernels.cuda import Cuda
+    except Exception as error:  # versions of numba, numpy and numba-cuda that do not fit fail in any way
+        raise RuntimeError(f"numba-cuda does not load: {error}") from error
+    return Cuda()
 
 
 def run(work: Callable[[str], _Result], wanted: str) -> _Result:
-    """`work(device)`. With `auto`, work that CUDA fails is done again on the CPU, with a warning."""
-    if wanted != "auto":
-        return work(resolve(wanted))
-    if not (fault := cuda_fault()):
-        try:
-            return work("cuda")
-        except RuntimeError as error:
-            if not _FROM_CUDA.search(fault := _first_line(error)):
-                raise
-        if not _is_out_of_memory(fault):
-            _faults.append(fault)
-        free_memory()  # out here, where no traceback holds the tensors
-    if fault != NO_DRIVER:
-        _log.warning("CUDA failed, so the CPU did the work: %s", fault)
+    """`work(wanted)`. With `auto`, work that CUDA fails is done again on the CPU, with a warning."""
+    global _verdict
+    try:
+        return work(wanted)
+    except RuntimeError as error:
+        if wanted != "auto" or not _FROM_CUDA.search(fault := first_sentence(error)):
+            raise
+    if not verdict.is_transient(fault):  # after any other error, the context stays unusable
+        _verdict = Verdict(fault)
+    free_memory()  # out here, where no traceback holds the arrays
+    _warn(fault)
     return work("cpu")
 
 
 @contextlib.contextmanager
 def job() -> Iterator[list[str]]:
     """For a process that outlives its jobs. Afterwards the list has the warnings, and the GPU is free."""
+    global _verdict
     warnings: list[str] = []
     handler = BufferingHandler(sys.maxsize)
     _log.addHandler(handler)
@@ -69,28 +117,27 @@ def job() -> Iterator[list[str]]:
         _log.removeHandler(handler)
         warnings += dict.fromkeys(record.getMessage() for record in handler.buffer)
         free_memory()
+        if _verdict and verdict.is_transient(_verdict.fault):
+            _verdict = None  # a render may have finished by the next job
 
 
 def free_memory() -> None:
-    """Hand back what torch has set aside, which Blender's viewport and renderers could not use."""
-    cuda = sys.modules.get("torch.cuda")
-    if cuda and cuda.is_initialized():
+    """Hand back what torch and numba have set aside, which Blender's viewport and renderers could not use."""
+    if gpu.cache_info().currsize:
+        import torch
+
         gc.collect()
         with contextlib.suppress(RuntimeError):  # as every call does after a fault
-            cuda.empty_cache()
+            torch.cuda.empty_cache()
+            gpu().free_memory()
 
 
-@cache
-def _has_driver() -> bool:
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
+def first_sentence(error: Exception) -> str:
+    """torch and numba go on with figures and advice."""
+    return re.split(r"\n|\. ", str(error).strip())[0] or type(error).__name__
 
 
-@cache
-def _first_operation() -> str:
+def _torch_fault() -> str:
     import torch
 
     try:
@@ -98,14 +145,14 @@ def _first_operation() -> str:
         # This also loads torch's linear algebra, which fails if two threads are the first to use it.
         torch.linalg.inv_ex(unit @ unit).inverse.sum().item()
     except (RuntimeError, AssertionError) as error:  # a CPU build of torch asserts
-        return _first_line(error)
+        return first_sentence(error)
     return ""
 
 
-def _first_line(error: Exception) -> str:
-    """Up to the end of the first sentence: torch goes on with figures and advice."""
-    return re.split(r"\n|\. ", str(error).strip())[0] or type(error).__name__
+def _demand(fault: str) -> None:
+    if fault:
+        raise InputError(f"device: CUDA does not work here: {fault}")
 
 
-def _is_out_of_memory(fault: str) -> bool:
-    return "out of memory" in fault or "ALLOC_FAILED" in fault
+def _warn(fault: str) -> None:
+    _log.warning("CUDA failed, so the CPU did the work: %s", fault)

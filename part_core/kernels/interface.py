@@ -1,6 +1,6 @@
-"""The hot loops' one interface, and the plain arrays that cross it. All lengths are float32."""
+"""The plain arrays that kernels work on. All lengths are float32."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +11,7 @@ POINT, NORMAL, RADIUS, FLATNESS, FRONT, BACK = 0, 3, 6, 7, 8, 9
 SHELL = 255  # in Field.free_space: too near the surface for the grid to say; ask the surfel
 FULL = 254  # in Field.free_space: surely empty
 CLEARANCE_STEPS = 8  # of Field.clearance in one cell
-SCREEN_PROBES = 32  # part samples by which `match` judges a pose
-EARLY_PROBES = 8  # of these first ones at most one may stick out,
-MAX_MISSES = 3  # and of all at most this many
-SIZE_SLACK = single(0.05)  # a rough pose errs by this share of the part's radius
 TINY = single(1e-4)  # share of a length below which an offset has no direction of its own
-DAMPING = 0.004  # of a Gauss-Newton step; holds still what the surfaces leave free
-OUTSIDE_REACH = single(3)  # a sample in empty space is pulled in from this many scales away
-COVER_REACH = single(3)  # a target point further than this many scales pulls on nothing
-MAX_GROWTH = single(0.25)  # relative change of a scale in one step
-PROBE_WEIGHT = single(0.25)  # of part-to-target against target-to-part, which is the exact one
 
 
 class Field(NamedTuple):
@@ -84,41 +75,18 @@ class Freedom(NamedTuple):
 RIGID = Freedom()
 
 
-class Kernels(Protocol):
-    """Bound to one Field and one Parts. `part` is (C,) int32 and `pose` is (C, 3, 4).
+class Reaches(NamedTuple):
+    """Distances from the target by which a part's samples are judged."""
 
-    A pose may scale a part along its own axes. Distances to it are then those to a tangent plane.
-    """
+    on: float  # within this one a sample lies on the target
+    gain: float  # and within this one it earns some of its surfel's worth
+    misfit: float  # from this one it counts as standing in free space,
+    ramp: float  # and wholly so this much further out
 
-    def on(self, field: Field) -> "Kernels":
-        """The same for another target."""
 
-    def match(
-        self, anchors: Anchors, sites: Sites, worth: np.ndarray, tolerance: float, keep: int
-    ) -> tuple[np.ndarray, ...]:
-        """Each site's `keep` best anchors, one a part, and their gains; both (S, keep), -1 and 0 for none.
+class Grading(NamedTuple):
+    """From a target point's distance to a part, to its quality."""
 
-        A gain is the part's area that lies on the target, weighted by each surfel's `worth`.
-        """
-
-    def fit(
-        self,
-        part: np.ndarray,
-        pose: np.ndarray,
-        scales: np.ndarray,
-        probes: int,
-        masks: Masks,
-        freedom: Freedom = RIGID,
-    ) -> np.ndarray:
-        """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
-
-    def probe(self, part: np.ndarray, pose: np.ndarray, probes: int) -> tuple[np.ndarray, ...]:
-        """For part samples: nearest surfel, its distance, agreement of normals, free space; (C, probes)."""
-
-    def cover(
-        self, part: np.ndarray, pose: np.ndarray, surfels: np.ndarray, reach: float, twist: float
-    ) -> np.ndarray:
-        """(C, D) distances from the (D,) numbered surfels to each posed part, at most `reach`.
-
-        Normals that disagree add up to `twist`.
-        """
+    reach: float
+    twist: float  # normals that disagree add up to this much
+    qualities: np.ndarray  # (256,) uint8, at even steps up to `reach`

@@ -1,5 +1,7 @@
 """Nearest-surface look-ups for one point, from which the compiled kernels are built."""
 
+import math
+
 import numpy as np
 
 from part_core.geometry.compiled import inlined
@@ -107,4 +109,4 @@ def turn_normal(pose: Pose, shrink: Vector, normal: Vector) -> Vector:
 @inlined
 def true_length(shrink: Vector, offset: Vector) -> float:
     """Of an offset from a part's surface in its own frame."""
-    return dot(offset, offset) / (np.sqrt(dot(times(offset, shrink), offset)) + single(1e-30))
+    return dot(offset, offset) / (math.sqrt(dot(times(offset, shrink), offset)) + single(1e-30))

@@ -139,7 +139,7 @@ class Library:
         part = np.repeat(np.arange(len(self.parts), dtype=np.int32), [len(key) for key in keys])
         order = np.argsort(np.concatenate(keys), kind="stable")
         pose = np.concatenate([poses.invert(frame) for frame in frames])
-        return np.concatenate(keys)[order], Anchors(part[order], pose[order])
+        return np.concatenate(keys)[order], Anchors(part[order], np.ascontiguousarray(pose[order]))
 
 
 def _key(shape: Shape) -> str:

@@ -8,7 +8,7 @@ from part_core.kernels.interface import RADIUS
 from part_core.library.part import SAMPLES
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
-from part_core.search.objective import misfit
+from part_core.search.objective import probed
 from part_core.shape import Shape
 
 LARGE = 2  # tolerances squared by the area of a face for which its corners cannot speak
@@ -38,10 +38,8 @@ def placements(context: SearchContext, chosen: Candidates) -> list[Placement]:
 
 def fits(context: SearchContext, chosen: Candidates) -> np.ndarray:
     """For each part, the share of its exposed samples that lie on the target."""
-    _, distance, _, free_space = context.kernels.probe(chosen.part, chosen.pose, SAMPLES)
-    on = distance <= context.surface.tolerance + context.surface.field.slack
-    off = np.where(on, 0, misfit(context, distance, free_space))
-    return on.sum(1) / np.maximum(on.sum(1) + off.sum(1), 1)
+    on, misfit, _ = probed(context, chosen, SAMPLES, context.surface.tolerance + context.surface.field.slack)
+    return on / np.maximum(on + misfit, 1 / SAMPLES)
 
 
 def explained(
@@ -50,7 +48,7 @@ def explained(
     """For some faces or points of these sizes, the share of each within the tolerance of a part."""
     surface, field = context.surface, context.surface.field
     gaps = context.kernels.cover(
-        chosen.part, chosen.pose, np.arange(len(field.surfels)), 2 * surface.tolerance, 0
+        chosen.part, chosen.pose, np.arange(len(field.surfels)), 2 * surface.tolerance
     )
     is_covered = (gaps <= surface.tolerance).any(0)
 

@@ -9,6 +9,7 @@ from part_core.assembly import Assembly, Placement
 from part_core.errors import InputError
 from part_core.geometry import poses
 from part_core.inventory import counts_of
+from part_core.kernels.cpu import CPU
 from part_core.library import Library
 from part_core.library.stock import stocked
 from part_core.progress import Progress
@@ -49,7 +50,7 @@ def runners_up(
     surface = replace(
         surface, tolerance=settings.tolerance / size or max(surface.tolerance, TOLERANCE * radius)
     )
-    context = SearchContext.of(surface, library, stock, settings, rng, "cpu")
+    context = SearchContext.of(surface, library, stock, settings, rng, CPU)
     present = Candidates.of(np.array([own]), poses.shifted(pose, -surface.centre)[None], "")
     is_place = quality_at(context, present, np.arange(surface.count))[0] > PERFECT / 4
     if not is_place.any():
@@ -59,7 +60,7 @@ def runners_up(
         return Assembly((), 0.0)
     progress("Fitting runners-up", 0.5)
     best = _best_of_each(context, starts, present, is_place)
-    gaps = context.kernels.cover(best.part, best.pose, np.flatnonzero(is_place), 2 * surface.tolerance, 0)
+    gaps = context.kernels.cover(best.part, best.pose, np.flatnonzero(is_place), 2 * surface.tolerance)
     found = [
         replace(each.scaled(size), fit=min(each.fit, float(covered)))
         for each, covered in zip(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from part_core.geometry import poses
-from part_core.kernels import bind
-from part_core.kernels.interface import Kernels
+from part_core.kernels.block import Device
+from part_core.kernels.bound import Kernels
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.search.candidates import Candidates
@@ -36,12 +36,12 @@ class SearchContext:
         stock: Stock,
         settings: Settings,
         rng: np.random.Generator,
-        device: str,
+        device: Device,
         floor: float | None = None,
         heading: float | None = None,
     ) -> "SearchContext":
         bound, constraints = (
-            bind(surface.field, library.table, device),
+            Kernels(surface.field, library.table, device),
             PoseConstraints.of(settings, surface, floor, heading),
         )
         return cls(

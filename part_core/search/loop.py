@@ -36,9 +36,9 @@ class Answer(NamedTuple):
     is_approximation: bool = False  # the kit seems to have few or none of the true parts
 
 
-def solve(context: SearchContext, settings: Settings, device: str, progress: Progress) -> Answer:
+def solve(context: SearchContext, settings: Settings, progress: Progress) -> Answer:
     if settings.method == "paper":
-        return Answer(_published(context, settings, device, progress), context)
+        return Answer(_published(context, settings, progress), context)
     if context.constraints.floor is not None:
         found = search(context, [_every_round(standing.propose)], progress)
         return Answer(standing.furniture(context, found), context)
@@ -47,18 +47,16 @@ def solve(context: SearchContext, settings: Settings, device: str, progress: Pro
         if context.stock.use_all
         else replace(context, constraints=replace(context.constraints, scales=0))
     )
-    with proposers(plain, settings, device, progress) as steps:
+    with proposers(plain, settings, progress) as steps:
         found = search(plain, steps, within(progress, 0, 0.6))
     if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1:
         answer = Answer(_completed(context, centring.centred(plain, found.chosen)), context)
     else:
-        answer = _approximation(
-            loosened(context, settings), flaws, settings, device, within(progress, 0.6, 0.4)
-        )
+        answer = _approximation(loosened(context, settings), flaws, settings, within(progress, 0.6, 0.4))
     if settings.optimiser == "paper" and len(answer.chosen):
         from part_core.search import published
 
-        return answer._replace(chosen=published.refine(answer.context, answer.chosen, device, progress))
+        return answer._replace(chosen=published.refine(answer.context, answer.chosen, progress))
     return answer
 
 
@@ -72,8 +70,8 @@ def search(
     for done in range(effort.rounds):
         progress("Searching for parts", done / effort.rounds)
         context, before = replace(context, effort=effort.for_remainder(left)), solution
-        solution = solution.merged(context, judged(context, steps, solution, done))
-        solution = solution.merged(context, judged(context, refiners, solution, done))
+        solution = solution.merged(context, [judged(context, steps, solution, done)])
+        solution = solution.merged(context, [judged(context, refiners, solution, done)])
         is_fuller = context.stock.use_all and solution.size > before.size
         stalls = 0 if is_fuller or solution.value >= before.value + STALL else stalls + 1
         left = len(regions.remainder(context, solution.chosen)) / context.surface.count
@@ -86,9 +84,7 @@ def search(
 
 
 @contextmanager
-def proposers(
-    context: SearchContext, settings: Settings, device: str, progress: Progress
-) -> Iterator[list[Proposer]]:
+def proposers(context: SearchContext, settings: Settings, progress: Progress) -> Iterator[list[Proposer]]:
     steps = [
         geometric.propose,
         relatives.propose,
@@ -106,20 +102,16 @@ def proposers(
     from part_core.paper.network.inference import one_thread
     from part_core.search.propose import learned
 
-    network = learned.Proposer.of(context, settings.weights, device, progress)
+    network = learned.Proposer.of(context, settings.weights, progress)
     with one_thread():
         yield [network.widely, network.closely, *found]
 
 
-def judged(
-    context: SearchContext, steps: Sequence[Proposer], solution: Solution, done: int
-) -> list[Solution]:
-    """Each has random numbers of its own, so that the result does not depend on which runs first."""
-
-    def run(proposer: Proposer, rng: np.random.Generator) -> Solution:
-        return Solution.judge(context, proposer(replace(context, rng=rng), solution, done))
-
-    return side_by_side(partial(run, proposer, context.rng.spawn(1)[0]) for proposer in steps)
+def judged(context: SearchContext, steps: Sequence[Proposer], solution: Solution, done: int) -> Solution:
+    """All their candidates as one batch. Each has random numbers of its own, so any may run first."""
+    own = (replace(context, rng=rng) for rng in context.rng.spawn(len(steps)))
+    found = side_by_side(partial(step, each, solution, done) for step, each in zip(steps, own, strict=True))
+    return Solution.judge(context, Candidates.join([Candidates.none(), *found]))
 
 
 def loosened(context: SearchContext, settings: Settings) -> SearchContext:
@@ -138,13 +130,11 @@ def _completed(context: SearchContext, chosen: Candidates) -> Candidates:
     )
 
 
-def _approximation(
-    context: SearchContext, flaws: Flaws, settings: Settings, device: str, progress: Progress
-) -> Answer:
+def _approximation(context: SearchContext, flaws: Flaws, settings: Settings, progress: Progress) -> Answer:
     """If most parts are the true ones, they stay as they are, and only the rest is approximated."""
     known, true = Solution.judge(context, flaws.solution.pool), flaws.true_parts()
     known.cost[true] = -KEPT_REBATE
-    with proposers(context, settings, device, progress) as steps:
+    with proposers(context, settings, progress) as steps:
         found = search(
             context, steps, progress, Solution.judge(context, Candidates.none()).merged(context, [known])
         )
@@ -158,9 +148,9 @@ def _every_round(propose: Callable[[SearchContext, Solution], Candidates]) -> Pr
     return lambda context, solution, _: propose(context, solution)
 
 
-def _published(context: SearchContext, settings: Settings, device: str, progress: Progress) -> Candidates:
+def _published(context: SearchContext, settings: Settings, progress: Progress) -> Candidates:
     from part_core.search import published
     from part_core.search.propose import learned
 
-    prediction = learned.Proposer.of(context, settings.weights, device, progress).whole(context.surface)
-    return published.assemble(context, prediction, settings.optimiser, device, progress)
+    prediction = learned.Proposer.of(context, settings.weights, progress).whole(context.surface)
+    return published.assemble(context, prediction, settings.optimiser, progress)

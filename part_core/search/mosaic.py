@@ -27,7 +27,7 @@ class Flaws:
     def of(cls, context: SearchContext, solution: Solution) -> "Flaws":
         surface, chosen, owner = context.surface, solution.chosen, solution.owner
         reach = exact_reach(surface)
-        gaps = context.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach, 0)
+        gaps = context.kernels.cover(chosen.part, chosen.pose, np.arange(surface.count), 2 * reach)
         near = surface.neighbours[:, 1 : 1 + LINKS]
         point, link = np.nonzero((owner[near] != owner[:, None]) & (owner[:, None] >= 0) & (owner[near] >= 0))
         other, normal = near[point, link], surface.normals[point]

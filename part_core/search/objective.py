@@ -3,6 +3,9 @@
 import numpy as np
 
 from part_core.geometry import poses
+from part_core.geometry.vectors import single
+from part_core.kernels.bound import NO_WORTH, Probed
+from part_core.kernels.interface import Grading, Reaches
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.selection import PERFECT
@@ -50,36 +53,37 @@ def qualities(context: SearchContext) -> np.ndarray:
     return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
 
 
+def grading(context: SearchContext) -> Grading:
+    tolerance, twist = context.surface.tolerance, LOOSE_TWIST if context.is_loose else TWIST
+    return Grading(single(LOOSE * tolerance), single(twist * tolerance), qualities(context))
+
+
 def quality_at(context: SearchContext, candidates: Candidates, points: np.ndarray) -> np.ndarray:
     """(C, P) uint8 at the (P,) numbered evidence points."""
-    tolerance = context.surface.tolerance
-    distances = context.kernels.cover(
-        candidates.part,
-        candidates.pose,
-        points,
-        LOOSE * tolerance,
-        (LOOSE_TWIST if context.is_loose else TWIST) * tolerance,
-    )
-    distances *= 255.5 / (LOOSE * tolerance)
-    return qualities(context).take(distances.astype(np.uint8))
+    kernels = context.kernels
+    return kernels.device.get(kernels.grade(candidates.part, candidates.pose, points, grading(context)))
 
 
-def misfit(context: SearchContext, distance: np.ndarray, free_space: np.ndarray) -> np.ndarray:
-    """For each part sample, how surely it stands in empty space, 0 to 1."""
+def probed(
+    context: SearchContext,
+    candidates: Candidates,
+    probes: int,
+    reach: float = 0,
+    worth: np.ndarray = NO_WORTH,
+) -> Probed:
+    """A sample is on the target within `reach`, or within the field's own error if that is more."""
+    tolerance, slack = context.surface.tolerance, context.surface.field.slack
     start, width = LOOSE_OVERHANG if context.is_loose else (0, 1)
-    return free_space * np.clip(
-        ((distance - context.surface.field.slack) / context.surface.tolerance - start) / width, 0, 1
+    reaches = max(reach, slack), tolerance + slack, slack + start * tolerance, width * tolerance
+    return context.kernels.probe(
+        candidates.part, candidates.pose, probes, Reaches(*map(single, reaches)), worth
     )
 
 
-def costs(
-    context: SearchContext, candidates: Candidates, distance: np.ndarray, free_space: np.ndarray
-) -> np.ndarray:
+def costs(context: SearchContext, candidates: Candidates, samples: Probed) -> np.ndarray:
     surface = context.surface
-    unseen = (distance > surface.field.slack).mean(1) * (1 if surface.is_partial else 1 - clarity(surface))
-    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + MISFIT_PENALTY * misfit(
-        context, distance, free_space
-    ).mean(1)
+    unseen = (1 - samples.on.astype(np.float64)) * (1 if surface.is_partial else 1 - clarity(surface))
+    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + MISFIT_PENALTY * samples.misfit
     if context.constraints.scales:
         logs = np.log(poses.scales(candidates.pose))
         rate = rate + SCALE_PENALTY * (np.abs(logs).mean(1) + np.ptp(logs, axis=1))

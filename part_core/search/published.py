@@ -12,7 +12,7 @@ from part_core.search.refine import fast
 
 
 def assemble(
-    context: SearchContext, prediction: Prediction, optimiser: str, device: str, progress: Progress
+    context: SearchContext, prediction: Prediction, optimiser: str, progress: Progress
 ) -> Candidates:
     query, part = retrieve(prediction.retrieval, context.stock)
     chosen, logits = Candidates.of(part, prediction.pose[query], "learned"), prediction.segmentation[query].T
@@ -20,13 +20,12 @@ def assemble(
         return chosen
     if optimiser == "fast":
         return fast.refine(context, chosen, logits.argmax(1))
-    return refine(context, chosen, device, progress, logits)
+    return refine(context, chosen, progress, logits)
 
 
 def refine(
     context: SearchContext,
     chosen: Candidates,
-    device: str,
     progress: Progress,
     logits: np.ndarray | None = None,
 ) -> Candidates:
@@ -34,5 +33,5 @@ def refine(
     radius = np.float32(context.surface.radius)
     shrink = np.array([1, 1, 1, 1 / radius], np.float32)
     parts, target = context.library.table.samples[chosen.part] / radius, context.surface.points / radius
-    optimum = optimise(parts, chosen.pose * shrink, target, logits, device, progress)
+    optimum = optimise(parts, chosen.pose * shrink, target, logits, context.kernels.device.name, progress)
     return chosen.posed(optimum.pose / shrink)

@@ -9,7 +9,7 @@ import numpy as np
 from part_core.library.part import SAMPLES
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
-from part_core.search.objective import PART_PENALTY, costs, part_penalty, quality_at
+from part_core.search.objective import PART_PENALTY, costs, part_penalty, probed, quality_at
 from part_core.search.selection import PERFECT, Problem, gains_over, select
 
 MUST_PLACE = 3.0  # taken off the cost of each placement under `use_all`; more than any misfit costs
@@ -28,11 +28,10 @@ class Solution:
 
     @classmethod
     def judge(cls, context: SearchContext, candidates: Candidates) -> "Solution":
-        _, distance, _, free_space = context.kernels.probe(candidates.part, candidates.pose, SAMPLES)
         return cls(
             candidates,
             quality_at(context, candidates, np.arange(context.surface.count)),
-            costs(context, candidates, distance, free_space),
+            costs(context, candidates, probed(context, candidates, SAMPLES)),
         )
 
     def merged(self, context: SearchContext, others: Sequence["Solution"]) -> "Solution":

@@ -10,6 +10,7 @@ from part_core import exact
 from part_core.errors import UnitsError
 from part_core.geometry import poses
 from part_core.geometry.sampling import sides_of
+from part_core.kernels import devices
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import Progress, within
@@ -77,7 +78,6 @@ def estimate(
     target: Shape,
     library: Library,
     settings: Settings,
-    device: str,
     progress: Progress,
     finalists: int = FINALISTS,
 ) -> Estimate:
@@ -89,20 +89,20 @@ def estimate(
     if settings.rotation != "free" and (found := _of_room(target, library)):
         # A height alone may be that of a tall hall, or of a low bench.
         return Estimate(found, _is_small(target, library) or _is_coarse(target, library))
-    rng = np.random.default_rng(settings.seed)
+    rng, device = np.random.default_rng(settings.seed), devices.resolve(settings.device, progress)
     plain = replace(settings, scale="fixed", method="full", optimiser="auto")
 
     def context_at(value: float) -> SearchContext:
         shrunk = replace(target, vertices=target.vertices / value)
-        surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up)
+        surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up, device=device)
         return SearchContext.of(surface, library, Stock.unlimited(library), plain, rng, device)
 
     def trial(value: float, steps: Progress) -> tuple[SearchContext, Solution]:
         context = replace(context_at(value), effort=TRIAL)
-        with loop.proposers(context, plain, device, steps) as proposers:
+        with loop.proposers(context, plain, steps) as proposers:
             return context, loop.search(context, proposers, steps)
 
-    voted = guess * _voted(context_at(guess), plain, device, within(progress, 0, 0.3))
+    voted = guess * _voted(context_at(guess), plain, within(progress, 0, 0.3))
     values, trials = [*voted, guess][:finalists], []
     for number, value in enumerate(values):
         share = 0.6 / len(values)
@@ -119,7 +119,7 @@ def estimate(
     return Estimate(factor, worth - control.value > LEAD)
 
 
-def check(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> None:
+def check(target: Shape, library: Library, settings: Settings, progress: Progress) -> None:
     """For a target without exact copies. Raises UnitsError if it and the kit plainly differ in units.
 
     Size alone shows nothing, since a scan of a hall is far larger than its chairs.
@@ -128,7 +128,7 @@ def check(target: Shape, library: Library, settings: Settings, device: str, prog
     is_large = radius > TOO_LARGE * radii.max() * (1 if settings.rotation == "free" else ROOM)
     if not (is_large or _is_small(target, library)):
         return
-    found = estimate(target, library, settings, device, progress)
+    found = estimate(target, library, settings, progress)
     if found.is_sure and found.times > PLAINLY:
         raise UnitsError(f"{target.name}: it seems {found}. {_REMEDY}", found.factor)
     if is_large and _is_coarse(target, library):
@@ -139,11 +139,11 @@ def check(target: Shape, library: Library, settings: Settings, device: str, prog
         raise UnitsError(f"{target.name}: {cause}. {_REMEDY}")
 
 
-def hint(target: Shape, library: Library, settings: Settings, device: str, progress: Progress) -> str:
+def hint(target: Shape, library: Library, settings: Settings, progress: Progress) -> str:
     """For a target that the kit did not fit as it is: a note, if it has the parts at another size."""
     if settings.match == "exact":  # which would look for scaled copies even in a remesh, for minutes
         settings = replace(settings, match="auto", proposers=("exact",))
-    found = estimate(target, library, settings, device, progress, HINT_FINALISTS)
+    found = estimate(target, library, settings, progress, HINT_FINALISTS)
     return f"The target seems {found}. Turn on fit units." if found.is_sure and found.times > ABOUT else ""
 
 
@@ -198,18 +198,18 @@ def _of_room(target: Shape, library: Library) -> float:
     return float(ratio) * (room.tiles(shrunk, library, np.random.default_rng(0)) is not None)
 
 
-def _voted(context: SearchContext, settings: Settings, device: str, progress: Progress) -> np.ndarray:
+def _voted(context: SearchContext, settings: Settings, progress: Progress) -> np.ndarray:
     """Parts are fitted at any scale. The best scales are those at which they explain most between them."""
     context = replace(
         context, constraints=replace(context.constraints, scales=1, most=RANGE), effort=EFFORTS["normal"]
     )
     solution, seen = Solution.judge(context, Candidates.none()), []
-    with loop.proposers(context, settings, device, progress) as proposers:
+    with loop.proposers(context, settings, progress) as proposers:
         for look in range(LOOKS):
             progress("Fitting the units", look / LOOKS)
             rough = loop.judged(context, proposers, solution, look)
-            solution = solution.merged(context, rough)
-            seen += [*rough, Solution.judge(context, fast.fit(context, solution.pool, fast.POLISH_SCALES))]
+            solution = solution.merged(context, [rough])
+            seen += [rough, Solution.judge(context, fast.fit(context, solution.pool, fast.POLISH_SCALES))]
             solution = solution.merged(context, seen[-1:])
     quality, cost = (
         np.concatenate([each.quality for each in seen]),

@@ -48,7 +48,7 @@ def own_folder() -> Path | None:
         versions = sorted(folder().glob(_NAME + "[0-9a-f]" * _DIGITS), key=os.path.getmtime, reverse=True)
         for unused in versions[VERSIONS:]:
             shutil.rmtree(unused, ignore_errors=True)
-        for entry in filter(_is_cut_short, own.glob("*.nb[ci]")):
+        for entry in filter(_is_cut_short, own.rglob("*.nb[ci]")):
             entry.unlink()
     return own
 

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from part_core.geometry import voxels
 from part_core.geometry.mirrors import mirrors
 from part_core.geometry.normals import dominant_axes, fit_planes
 from part_core.geometry.sampling import distinct, sample_triangles
 from part_core.geometry.threads import side_by_side
 from part_core.geometry.vectors import single
-from part_core.kernels import interface
+from part_core.kernels import interface, voxels
+from part_core.kernels.block import Device
+from part_core.kernels.cpu import CPU
 from part_core.kernels.interface import Field
 from part_core.shape import Shape, Up
 from part_core.target import visibility
@@ -55,7 +56,13 @@ class Surface:
 
     @classmethod
     def sample(
-        cls, shape: Shape, tolerance: float, rng: np.random.Generator, up: Up = "z", is_partial: bool = False
+        cls,
+        shape: Shape,
+        tolerance: float,
+        rng: np.random.Generator,
+        up: Up = "z",
+        is_partial: bool = False,
+        device: Device = CPU,
     ) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
         if shape.is_cloud:
@@ -78,7 +85,7 @@ class Surface:
         )
         axis, allowance = "xyz".index(up), -1 if is_closed else NOISY_ALLOWANCE * (noise > NOISY * radius)
         steps = (
-            lambda: _field(surfels, cell, area, slack, axis, allowance, is_partial),
+            lambda: _field(surfels, cell, area, slack, axis, allowance, is_partial, device),
             lambda: _links(surfels),
         )
         field, (tree, neighbours, proxy, axes) = side_by_side(steps)
@@ -179,7 +186,14 @@ def _links(surfels: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.nda
 
 
 def _field(
-    surfels: np.ndarray, cell: float, area: float, slack: float, up: int, allowance: float, is_partial: bool
+    surfels: np.ndarray,
+    cell: float,
+    area: float,
+    slack: float,
+    up: int,
+    allowance: float,
+    is_partial: bool,
+    device: Device,
 ) -> Field:
     points, normals = (
         surfels[:, :3],
@@ -187,8 +201,9 @@ def _field(
     )
     origin = points.min(0) - np.float32(MARGIN * cell)
     at = (points - origin) / np.float32(cell)
-    nearest = voxels.nearest_sample_grid(at, np.ceil(at.max(0)).astype(np.int64) + MARGIN + 1)
-    distance = voxels.surfel_distances(nearest, at, normals, surfels[:, interface.RADIUS] / np.float32(cell))
+    shape = tuple(int(side) + MARGIN + 1 for side in np.ceil(at.max(0)))
+    radii = surfels[:, interface.RADIUS] / np.float32(cell)
+    nearest, distance = voxels.nearest_surfels(device, at, normals, radii, shape)
     clear = distance > SHELL_WIDTH
     beside = np.rint(at + BESIDE[:, None, None] * normals).astype(np.int64)
     empty = visibility.free_space(clear, beside[:, :EVIDENCE], up, allowance)

@@ -58,7 +58,7 @@ def train(
         muon_rate=rate * recipe.muon_rate,
     )
     start = SHIPPED if weights == "shipped" else Path(weights) if weights else None
-    device = devices.resolve(Settings(device=device).device)
+    device = devices.for_training(Settings(device=device).device)
     trainer.train(Run(out, recipe, data or (), start, minutes, workers, device, seed), typer.echo)
     return 0
 

@@ -97,7 +97,9 @@ class Row:
         settings = replace(settings, up="z")
         if case.is_given:
             settings = replace(settings, inventory=Counter(map(str, case.truth.part)), use_all=True)
-        network = learned.predictor(case.library, settings.weights, devices.resolve(settings.device), silent)
+        network = learned.predictor(
+            case.library, settings.weights, devices.resolve(settings.device).name, silent
+        )
         is_alone = by_pca or settings.method == "paper"
         if case.is_given and is_alone and len(case.truth.part) > network.network.architecture.queries:
             self.skipped += 1

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import trimesh
 
-from part_core import demo, kernels
+from part_core import demo
 from part_core.geometry import poses
+from part_core.kernels.bound import Kernels
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.search.candidates import Candidates
@@ -41,7 +42,7 @@ def context(chair, library):
     rng = np.random.default_rng(0)
     surface = Surface.sample(chair, 0, rng)
     return SearchContext(
-        surface, library, kernels.bind(surface.field, library.table, "cpu"), rng, Stock.unlimited(library)
+        surface, library, Kernels(surface.field, library.table), rng, Stock.unlimited(library)
     )
 
 

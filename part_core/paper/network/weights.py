@@ -66,7 +66,7 @@ def load(path: str, device: str) -> Weights:
     return _loaded(file, file.stat().st_mtime_ns if file.is_file() else 0, device)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # one for each device
 def _loaded(path: Path, changed: int, device: str) -> Weights:
     weights = Weights.read(path)
     weights.network.to(device)

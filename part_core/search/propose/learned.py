@@ -42,9 +42,9 @@ class Proposer:
     frame: Frame
 
     @classmethod
-    def of(cls, context: SearchContext, path: str, device: str, progress: Progress) -> "Proposer":
+    def of(cls, context: SearchContext, path: str, progress: Progress) -> "Proposer":
         frame = Frame.square(context.surface.field.surfels[:POINTS, :3], context.surface.up)
-        return cls(predictor(context.library, path, device, progress), frame)
+        return cls(predictor(context.library, path, context.kernels.device.name, progress), frame)
 
     def whole(self, surface: Surface, quarter_turns: int = 0) -> Prediction:
         return self.network.predict(

@@ -38,7 +38,7 @@ def remainder(context: SearchContext, placed: Candidates) -> np.ndarray:
     """The evidence points that lie off every placed part by more than the noise, less lone ones."""
     surface = context.surface
     reach = exact_reach(surface)
-    gaps = context.kernels.cover(placed.part, placed.pose, np.arange(surface.count), 2 * reach, 0)
+    gaps = context.kernels.cover(placed.part, placed.pose, np.arange(surface.count), 2 * reach)
     is_off = (gaps > reach).all(0)
     return np.flatnonzero(is_off & (is_off[surface.neighbours[:, 1:]].sum(1) >= COMPANY))
 

@@ -8,7 +8,7 @@ from part_core.geometry import poses
 from part_core.kernels.interface import Anchors, Sites
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
-from part_core.search.objective import costs, quality_at
+from part_core.search.objective import costs, grading, probed
 from part_core.search.refine import fast
 from part_core.search.selection import PERFECT
 from part_core.search.solution import Solution
@@ -43,7 +43,7 @@ def matches(
     context: SearchContext, anchors: Anchors, at: Sites, worth: np.ndarray, keep: int, origin: str
 ) -> tuple[Candidates, np.ndarray]:
     """Rough poses, and the site that suggested each."""
-    best, _ = context.kernels.match(anchors, at, worth, SCREEN_TOLERANCE * context.surface.tolerance, keep)
+    best = context.kernels.match(anchors, at, worth, SCREEN_TOLERANCE * context.surface.tolerance, keep)
     site, anchor = np.nonzero(best >= 0)[0], best[best >= 0]
     pose = poses.compose(at.pose[site], anchors.pose[anchor])
     return Candidates.of(anchors.part[anchor], pose, origin), site
@@ -53,13 +53,9 @@ def shortlist(
     context: SearchContext, candidates: Candidates, group: np.ndarray, solution: Solution, count: int
 ) -> np.ndarray:
     """Indices of the best new rough poses, judged by where the parts' own samples fall."""
-    surface = context.surface
-    surfel, distance, agreement, free_space = context.kernels.probe(
-        candidates.part, candidates.pose, RANK_PROBES
-    )
-    on = agreement * np.maximum(1 - (distance / (surface.tolerance + surface.field.slack)) ** 2, 0)
-    gain = context.shares(candidates) * (on * solution.worth[surface.proxy[surfel]]).mean(1)
-    order = np.argsort(costs(context, candidates, distance, free_space) - gain, kind="stable")
+    samples = probed(context, candidates, RANK_PROBES, worth=solution.worth[context.surface.proxy])
+    gain = context.shares(candidates) * samples.gain
+    order = np.argsort(costs(context, candidates, samples) - gain, kind="stable")
     places, first = np.unique(_places(context, candidates[order], SAME_PLACE), return_index=True)
     order = order[np.sort(first[~np.isin(places, _places(context, solution.pool, SAME_PLACE))])]
     return _in_turn(order, group)[: context.effort.scaled(count)]
@@ -72,9 +68,11 @@ def promising(
     worth = solution.worth
     chance = np.minimum(worth**2 * JURY / max(float((worth**2).sum()), 1e-9), 1)
     jury = np.flatnonzero(np.diff(np.floor(np.cumsum(chance, dtype=np.float64)), prepend=0))
-    earned = np.maximum(quality_at(context, candidates, jury) / np.float32(PERFECT) - 1 + worth[jury], 0)
-    _, distance, _, free_space = context.kernels.probe(candidates.part, candidates.pose, RANK_PROBES)
-    profit = earned @ (1 / chance[jury]) / len(worth) - costs(context, candidates, distance, free_space)
+    quality = context.kernels.grade(candidates.part, candidates.pose, jury, grading(context))
+    earned = context.kernels.gains(
+        quality, PERFECT * (1 - worth[jury]), 1 / (PERFECT * len(worth) * chance[jury])
+    )
+    profit = earned - costs(context, candidates, probed(context, candidates, RANK_PROBES))
     order = np.argsort(-profit, kind="stable")
     first = np.unique(_places(context, candidates[order], SAME_FIT), return_index=True)[1]
     return _in_turn(order[np.sort(first)], group)[: context.effort.scaled(count)]

@@ -7,6 +7,7 @@ from part_core.geometry.heading import heading
 from part_core.kernels.interface import Anchors, Sites
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
+from part_core.search.objective import probed
 from part_core.search.propose import regions, screening, sites
 from part_core.search.refine import fast
 from part_core.search.solution import Solution
@@ -36,7 +37,7 @@ def propose(context: SearchContext, solution: Solution) -> Candidates:
 def furniture(context: SearchContext, solution: Solution) -> Candidates:
     """Without the pieces that only graze clutter."""
     chosen, surface = solution.chosen, context.surface
-    seen = (context.kernels.probe(chosen.part, chosen.pose, 256)[1] < 2 * surface.tolerance).mean(1)
+    seen = probed(context, chosen, 256, 2 * surface.tolerance).on
     local = (surface.points - chosen.pose[:, None, :, 3]) @ np.linalg.inv(chosen.pose[..., :3]).swapaxes(1, 2)
     is_inside = (np.abs(local) < context.library.table.half[chosen.part, None] + 2 * surface.tolerance).all(2)
     held = (is_inside & (solution.held > 0.2)).sum(1) / np.maximum(is_inside.sum(1), 1)

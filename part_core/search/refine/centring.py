@@ -10,7 +10,7 @@ from part_core.geometry import poses
 from part_core.library.part import SAMPLES
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
-from part_core.search.objective import NOISE_REACH, exact_reach, misfit
+from part_core.search.objective import NOISE_REACH, exact_reach, probed
 
 SHIFTS = np.linspace(-4, 4, 33)  # tolerances
 OUTLIER = 3.0  # standard deviations, beyond which a point is as unlikely as a stray
@@ -23,16 +23,15 @@ def centred(context: SearchContext, chosen: Candidates) -> Candidates:
     surface, pose = context.surface, chosen.pose.copy()
     deviation, surfels = exact_reach(surface) / NOISE_REACH, np.arange(min(len(surface.proxy), POINTS))
     reach = OUTLIER * deviation
-    is_on = context.kernels.cover(chosen.part, pose, surfels, 2 * reach, 0) < reach
+    is_on = context.kernels.cover(chosen.part, pose, surfels, 2 * reach) < reach
     for index in range(len(chosen)):
         steps = np.outer(SHIFTS * surface.tolerance, poses.unit(pose[index, :, 0]))
         slid = chosen[np.full(len(SHIFTS), index)]
         slid.pose[..., 3] += steps
         # Noise favours any second surface near a point, so the points on other parts have no say.
         own = surfels[is_on.sum(0) == is_on[index]]
-        gaps = context.kernels.cover(slid.part, slid.pose, own, reach, 0)
-        _, distance, _, free_space = context.kernels.probe(slid.part, slid.pose, SAMPLES)
-        missing = misfit(context, distance, free_space).mean(1) * context.shares(slid) * len(surfels)
+        gaps = context.kernels.cover(slid.part, slid.pose, own, reach)
+        missing = probed(context, slid, SAMPLES).misfit * context.shares(slid) * len(surfels)
         surprise = (((gaps / deviation) ** 2).sum(1) + OUTLIER**2 * missing) / 2
         pose[index, :, 3] += np.average(
             steps, axis=0, weights=np.exp((surprise.min() - surprise) / TEMPERATURE)

@@ -42,7 +42,7 @@ def refine(context: SearchContext, placed: Candidates, owner: np.ndarray) -> Can
     for _ in range(ALTERNATIONS):
         placed = _best_turns(context, placed, owner)
         placed = fit_together(context, replace(Solution.judge(context, placed), size=len(placed)))
-        gaps = context.kernels.cover(placed.part, placed.pose, points, context.surface.radius, 0)
+        gaps = context.kernels.cover(placed.part, placed.pose, points, context.surface.radius)
         owner = gaps.argmin(0)
     return _run(context, placed, JOINT_SCALES, JOINT_PROBES, JOINT_POINTS, labels, owner)
 

@@ -60,14 +60,13 @@ def test_a_folders_models_that_are_not_read_are_named(files, caplog):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "device", "count"),
+    ("sizes", "count"),
     [
-        ([1000] * 15, "cpu", 1),
-        ([1000] * 24, "cpu", 3),
-        ([1000] * 5000, "cpu", 16),
-        ([1000] * 5000, "cuda", 1),
-        ([1000] * 5000 + [300_000_000], "cpu", 2),
+        ([1000] * 15, 1),
+        ([1000] * 24, 3),
+        ([1000] * 5000, 16),
+        ([1000] * 5000 + [300_000_000], 2),
     ],
 )
-def test_workers_are_as_many_as_targets_cores_and_memory_allow(sizes, device, count):
-    assert worker_count(sizes, device, cores=16, memory=32e9) == count
+def test_workers_are_as_many_as_targets_cores_and_memory_allow(sizes, count):
+    assert worker_count(sizes, cores=16, memory=32e9) == count

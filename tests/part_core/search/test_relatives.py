@@ -7,7 +7,8 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from part_core import Settings, Shape, assemble, demo, kernels
+from part_core import Settings, Shape, assemble, demo
+from part_core.kernels.bound import Kernels
 from part_core.geometry import poses
 from part_core.geometry.sampling import sample_triangles
 from part_core.library import Library
@@ -35,7 +36,7 @@ def cloud(placed):
 def context_of(target, kit):
     rng, library = np.random.default_rng(0), Library.index(kit)
     surface = Surface.sample(target, 0, rng)
-    bound = kernels.bind(surface.field, library.table, "cpu")
+    bound = Kernels(surface.field, library.table)
     return SearchContext(surface, library, bound, rng, Stock.unlimited(library))
 
 

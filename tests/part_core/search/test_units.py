@@ -81,7 +81,7 @@ def test_a_scan_of_chairs_far_apart_is_in_the_right_units(joined, library):
 
 def test_so_is_a_scan_that_is_nearly_all_ground(joined, library):
     target = cloud(union(joined, box("", [12, 12, 1e-3])), 300_000)
-    assert units.check(target, library, Settings(), "cpu", silent) is None
+    assert units.check(target, library, Settings(), silent) is None
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_no_factor_is_named_for_a_kit_that_fits_at_none(chair, factor, words):
 def test_a_large_square_of_ground_is_no_floor_tile_in_other_units(chair):
     tile = Shape("tile", [[0, 0, 0], [0.5, 0, 0], [0.5, 0.5, 0], [0, 0.5, 0]], [[0, 1, 2], [0, 2, 3]])
     target = union(chair, replace(tile, vertices=40 * tile.vertices - [10, 10, 0]))
-    assert units.check(target, Library.index([*demo.kit(), tile]), Settings(), "cpu", silent) is None
+    assert units.check(target, Library.index([*demo.kit(), tile]), Settings(), silent) is None
 
 
 def test_a_kit_of_other_shapes_gets_no_hint_at_units():

@@ -1,13 +1,15 @@
-"""The compiled Gauss-Newton steps of `Kernels.fit`.
+"""The kernel of `Kernels.fit`. A block takes a candidate through all its steps, and each lane some points.
 
 The unknowns are all lengths, so that one damping suits them: a turn at the part's longest half side, a shift,
 and how far each face of its box moves.
 """
 
+import math
+
 import numpy as np
 
 from part_core.geometry import triangles
-from part_core.geometry.compiled import compiled, inlined
+from part_core.geometry.compiled import inlined
 from part_core.geometry.vectors import (
     HALF,
     ONE,
@@ -27,19 +29,8 @@ from part_core.geometry.vectors import (
     turn,
     turn_back,
 )
-from part_core.kernels.interface import (
-    COVER_REACH,
-    DAMPING,
-    MAX_GROWTH,
-    OUTSIDE_REACH,
-    POINT,
-    PROBE_WEIGHT,
-    TINY,
-    Field,
-    Freedom,
-    Masks,
-    Parts,
-)
+from part_core.kernels.block import Block, barrier, kernel, spread, sum_lanes
+from part_core.kernels.interface import POINT, TINY, Field, Freedom, Masks, Parts
 from part_core.kernels.lookup import (
     agreement,
     near_box,
@@ -50,7 +41,38 @@ from part_core.kernels.lookup import (
     turn_normal,
 )
 
-RESIDUAL = 6  # the row and column of the (12, 12) system between the rigid unknowns and the scales
+DAMPING = single(0.004)  # of a Gauss-Newton step; holds still what the surfaces leave free
+OUTSIDE_REACH = single(3)  # a sample in empty space is pulled in from this many scales away
+COVER_REACH = single(3)  # a target point further than this many scales pulls on nothing
+MAX_GROWTH = single(0.25)  # relative change of a scale in one step
+PROBE_WEIGHT = single(0.25)  # of part-to-target against target-to-part, which is the exact one
+ROWS, WIDTH = 10, 12  # of the normal equations, which are stored row by row and padded for vector units
+RESIDUAL = 6  # their row and column between the rigid unknowns and the scales
+
+
+@kernel(shared=ROWS * WIDTH)
+def fit(
+    block: Block,
+    field: Field,
+    parts: Parts,
+    part: np.ndarray,
+    poses: np.ndarray,
+    scales: np.ndarray,
+    probes: int,
+    masks: Masks,
+    freedom: Freedom,
+    room: np.ndarray,
+) -> None:
+    """Moves `poses`. Each lane lists its target points in its rows of `room`, (blocks, lanes, K, 2)."""
+    own, rows = part[block.item], room[block.number, block.lane]
+    members = rows[: _gather(block, field, parts, own, poses, scales[0], masks, rows)]
+    for scale in scales:
+        _pull_part(block, field, parts, own, poses, scale, probes, freedom.scales)
+        _pull_target(block, field, parts, own, poses, scale, masks, members, freedom.scales)
+        sum_lanes(block, block.shared[0, : ROWS * WIDTH])
+        if block.lane == 0:
+            _step(block, parts, own, poses, freedom)
+        barrier()
 
 
 @inlined
@@ -63,7 +85,7 @@ def _robust(distance: float, scale: float) -> float:
 def _levers(parts: Parts, part: int, shrink: Vector) -> Vector:
     """One over each half side of the scaled box."""
     half = load(parts.half, part, 0)
-    return np.sqrt(shrink[0]) / half[0], np.sqrt(shrink[1]) / half[1], np.sqrt(shrink[2]) / half[2]
+    return math.sqrt(shrink[0]) / half[0], math.sqrt(shrink[1]) / half[1], math.sqrt(shrink[2]) / half[2]
 
 
 @inlined
@@ -83,42 +105,40 @@ def _accumulate(
         rigid = (a, b, c, direction[0], direction[1], direction[2], residual, ZERO)
         for i in range(6):
             for j in range(8):
-                system[i, j] += weight * rigid[i] * rigid[j]
+                system[i * WIDTH + j] += weight * rigid[i] * rigid[j]
         return
     x, y, z = times(local, turn_back(pose, direction))
     x, y, z = times((x, y, z), levers) if scales == 3 else ((x + y + z) * levers[0], ZERO, ZERO)
     row = (a, b, c, direction[0], direction[1], direction[2], residual, x, y, z, ZERO, ZERO)
-    for i in range(10):
-        for j in range(12):
-            system[i, j] += weight * row[i] * row[j]
+    for i in range(ROWS):
+        for j in range(WIDTH):
+            system[i * WIDTH + j] += weight * row[i] * row[j]
 
 
 @inlined
 def _solve(system: np.ndarray, freedom: Freedom) -> None:
-    """Damped, and in place: the step ends in the residual's column."""
-    damping, size = (
-        single(DAMPING) * (system[3, 3] + system[4, 4] + system[5, 5]) + single(1e-12),
-        7 + freedom.scales,
-    )
+    """Damped, and in place: the step ends at the start of `system`."""
+    shifts = system[3 * WIDTH + 3] + system[4 * WIDTH + 4] + system[5 * WIDTH + 5]
+    damping, size = DAMPING * shifts + single(1e-12), 7 + freedom.scales
     is_free = freedom.turn + freedom.shift + (ZERO, ONE, ONE, ONE)
     for i in range(size):
         for j in range(size):
-            system[i, j] *= is_free[i] * (ONE if j == RESIDUAL else is_free[j])
-        system[i, i] += damping
+            system[i * WIDTH + j] *= is_free[i] * (ONE if j == RESIDUAL else is_free[j])
+        system[i * WIDTH + i] += damping
     for i in range(size):
-        for other in range(size * (i != RESIDUAL)):
-            factor = system[other, i] / system[i, i] if other != i else ZERO
-            for j in range(12):
-                system[other, j] -= factor * system[i, j]
+        for other in range(size):
+            if i != RESIDUAL and other != i:
+                factor = system[other * WIDTH + i] / system[i * WIDTH + i]
+                for j in range(WIDTH):
+                    system[other * WIDTH + j] -= factor * system[i * WIDTH + j]
     for i in range(size):
-        if i != RESIDUAL:
-            system[i, RESIDUAL] /= -system[i, i]
+        system[i] = -system[i * WIDTH + RESIDUAL] / system[i * WIDTH + i]
 
 
 @inlined
 def _growth(step: float, shrink: float, most: float) -> float:
     factor = ONE + min(max(step, -MAX_GROWTH), MAX_GROWTH)
-    return min(max(factor, np.sqrt(shrink) / most), np.sqrt(shrink) * most)
+    return min(max(factor, math.sqrt(shrink) / most), math.sqrt(shrink) * most)
 
 
 @inlined
@@ -145,21 +165,32 @@ def _moved(step: np.ndarray, pose: Pose, shrink: Vector, levers: Vector, freedom
 
 
 @inlined
+def _step(block: Block, parts: Parts, part: int, poses: np.ndarray, freedom: Freedom) -> None:
+    system, pose = block.shared[0], load_pose(poses, block.item)
+    shrink = shrinkage(pose)
+    _solve(system, freedom)
+    store_pose(poses, block.item, _moved(system, pose, shrink, _levers(parts, part, shrink), freedom))
+
+
+@inlined
 def _pull_part(
-    system: np.ndarray,
+    block: Block,
     field: Field,
     parts: Parts,
     part: int,
-    pose: Pose,
+    poses: np.ndarray,
     scale: float,
     probes: int,
     scales: int,
 ) -> None:
-    """Part to target. A buried or unseen sample counts only if it all but lies on the surface."""
+    """Starts the lane's system, part to target. A buried or unseen sample counts only on the surface."""
+    system, pose = block.shared[block.lane], load_pose(poses, block.item)
+    for index in range(ROWS * WIDTH):
+        system[index] = ZERO
     share, shrink = PROBE_WEIGHT * parts.area[part] / field.area / single(probes), shrinkage(pose)
-    share /= np.sqrt(shrink[0] * shrink[1])
+    share /= math.sqrt(shrink[0] * shrink[1])
     levers = _levers(parts, part, shrink)
-    for k in range(probes):
+    for k in spread(block, probes):
         local, normal = load_at(parts.samples, part, k), load_at(parts.normals, part, k)
         surfel, distance, direction, free_space = to_target(field, add(turn(pose, local), pose[3]))
         normal = turn_normal(pose, shrink, normal) if scales else turn(pose, normal)
@@ -170,19 +201,21 @@ def _pull_part(
 
 @inlined
 def _pull_target(
-    system: np.ndarray,
+    block: Block,
     field: Field,
     parts: Parts,
     part: int,
-    pose: Pose,
+    poses: np.ndarray,
     scale: float,
+    masks: Masks,
     members: np.ndarray,
-    share: float,
     scales: int,
 ) -> None:
-    """Target to part, for the rows of `_gather`, each of which stands for `share`."""
+    """Target to part, for the rows of `_gather`."""
+    system, pose = block.shared[block.lane], load_pose(poses, block.item)
+    share = ONE / single(masks.leading[block.item])
     (packed, boxes), shrink = tree_of(parts, part), shrinkage(pose)
-    levers, reach = _levers(parts, part, shrink), COVER_REACH * scale * np.sqrt(max(shrink))
+    levers, reach = _levers(parts, part, shrink), COVER_REACH * scale * math.sqrt(max(shrink))
     for row in range(len(members)):
         surfel = members[row, 0]
         local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
@@ -211,43 +244,24 @@ def _pull_target(
 
 @inlined
 def _gather(
-    field: Field, parts: Parts, part: int, pose: Pose, reach: float, masks: Masks, index: int, out: np.ndarray
+    block: Block,
+    field: Field,
+    parts: Parts,
+    part: int,
+    poses: np.ndarray,
+    scale: float,
+    masks: Masks,
+    out: np.ndarray,
 ) -> int:
     """Write rows of a surfel that may pull on the pose and its nearest triangle so far. Returns how many."""
+    pose, label = load_pose(poses, block.item), masks.label[block.item]
     count, shrink = 0, shrinkage(pose)
-    reach *= np.sqrt(max(shrink))
-    for surfel in range(masks.leading[index]):
+    reach = single(2) * COVER_REACH * scale * math.sqrt(max(shrink))
+    for surfel in spread(block, masks.leading[block.item]):
         out[count, 0], out[count, 1] = surfel, -1
-        if masks.label[index] >= 0:
-            count += masks.label[index] == masks.owner[surfel]
+        if label >= 0:
+            count += label == masks.owner[surfel]
         else:
             local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
             count += near_box(parts, part, local, reach)
     return count
-
-
-@compiled
-def fit(
-    start: int,
-    stop: int,
-    field: Field,
-    parts: Parts,
-    part: np.ndarray,
-    poses: np.ndarray,
-    scales: np.ndarray,
-    probes: int,
-    masks: Masks,
-    freedom: Freedom,
-) -> None:
-    system, room = np.empty((12, 12), np.float32), np.empty((len(field.surfels), 2), np.int32)
-    for index in range(start, stop):
-        pose, share = load_pose(poses, index), ONE / single(masks.leading[index])
-        count = _gather(field, parts, part[index], pose, 2 * COVER_REACH * scales[0], masks, index, room)
-        for scale in scales:
-            system[:] = 0
-            _pull_part(system, field, parts, part[index], pose, scale, probes, freedom.scales)
-            _pull_target(system, field, parts, part[index], pose, scale, room[:count], share, freedom.scales)
-            _solve(system, freedom)
-            shrink = shrinkage(pose)
-            pose = _moved(system[:, RESIDUAL], pose, shrink, _levers(parts, part[index], shrink), freedom)
-        store_pose(poses, index, pose)
