@@ -8,53 +8,58 @@ that the host never reads the device's arrays, and nothing of a card's arithmeti
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from unittest.mock import patch
 
-import numba
-from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray, device_array
 from numba.cuda.simulator.kernel import FakeCUDAKernel
 from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
 from part_core.geometry.compiled import inlined
-from part_core.kernels import block, cuda, devices
-from part_core.kernels.block import KERNELS, Kernel
+from part_core.kernels import devices, ptx
+from part_core.kernels.block import KERNELS, Kernel, barrier
+from part_core.kernels.cuda import Array, Cuda, mapped
 
 SWITCH_SECONDS = 1e-6  # the simulator polls its threads, and holds the GIL this long each time
 _turn = threading.Lock()
 
 
-class Simulated(cuda.Cuda):
-    name = "cpu"  # for the network
+class Simulated(Cuda):
+    name = "cpu"  # for torch
 
-    def free_memory(self) -> None:
-        """numpy has done so."""
+    def _start(self, kernel: Kernel, count: int, arguments: tuple) -> None:
+        grid = _grid(kernel, self.lanes)[self.blocks(count), self.lanes]
+        grid(count, mapped(lambda array: array.tensor.numpy(), Array, arguments))
 
 
 @contextmanager
 def simulated(lanes: int, blocks: int = 2) -> Iterator[Simulated]:
     """In here, the setting `cuda` means the simulator."""
-    device, interval = Simulated(lanes, blocks), sys.getswitchinterval()
-    with ExitStack() as stack:
-        for patched in (
-            patch.multiple(numba.cuda, jit=_jit, device_array=device_array),
+    device, interval, code = Simulated(lanes, blocks), sys.getswitchinterval(), barrier.__code__
+    barrier.__code__ = _barrier.__code__
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        with (
             patch.object(FakeCUDAShared, "array", _shared_array),
-            patch.object(cuda, "launcher", _launcher),
-            patch.multiple(devices, obstacle=str, _torch_fault=str, gpu=cache(lambda: device)),
+            patch.multiple(devices, obstacle=str, _torch_fault=str, gpu=lambda: device),
         ):
-            stack.enter_context(patched)
-        stack.callback(setattr, block.barrier, "__code__", block.barrier.__code__)
-        stack.callback(sys.setswitchinterval, interval)
-        block.barrier.__code__ = _barrier.__code__
-        sys.setswitchinterval(SWITCH_SECONDS)
-        yield device
+            yield device
+    finally:
+        barrier.__code__ = code
+        sys.setswitchinterval(interval)
+
+
+@cache
+def _grid(kernel: Kernel, lanes: int) -> FakeCUDAKernel:
+    has_barriers = {"barrier", "sum_lanes"} & set(kernel.__code__.co_names)
+    function = kernel if has_barriers else inlined(kernel)
+    with patch.dict(KERNELS, {function: KERNELS[kernel]}):
+        return FakeCUDAKernel(ptx.grid(function, lanes), device=False)
 
 
 def _barrier() -> None:
-    """Runs with the globals of `block`."""
-    from threading import current_thread
+    from threading import current_thread  # since this code gets another module's globals
 
     current_thread().syncthreads()  # type: ignore[attr-defined]
 
@@ -63,27 +68,3 @@ def _shared_array(*arguments: object, real: Any = FakeCUDAShared.array) -> Any:
     """The simulator's own lets two lanes that start together get an array each."""
     with _turn:
         return real(*arguments)
-
-
-@cache
-def _launcher(kernel: Kernel, lanes: int, real: Any = cuda.launcher.__wrapped__) -> Any:
-    if {"barrier", "sum_lanes"} & set(kernel.__code__.co_names):
-        return real(kernel, lanes)
-    whole = inlined(kernel)
-    with patch.dict(KERNELS, {whole: KERNELS[kernel]}):
-        return real(whole, lanes)
-
-
-class _Grid(FakeCUDAKernel):
-    def __call__(self, count: int, arguments: tuple) -> None:
-        super().__call__(count, _unwrapped(arguments))
-
-
-def _jit(cache: bool) -> Any:
-    return partial(_Grid, device=False)
-
-
-def _unwrapped(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(_unwrapped, value))
-    return value._ary if isinstance(value, FakeCUDAArray) else value

@@ -1,7 +1,6 @@
 """The one way in which this package compiles with numba."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
@@ -32,17 +31,11 @@ def portable(function: _Function) -> _Function:
     return register_jitable(**_OPTIONS, **_INLINE)(function)
 
 
-@contextmanager
-def numba_setting(name: str, value: str) -> Iterator[None]:
-    """numba reads those of its cache while it decorates, so the caller's own kernels keep theirs."""
-    others = getattr(numba.config, name)
-    setattr(numba.config, name, value)
-    try:
-        yield
-    finally:
-        setattr(numba.config, name, others)
-
-
 def _jit(function: Callable, **options: bool) -> Any:
-    with numba_setting("CACHE_LOCATOR_CLASSES", f"{Locator.__module__}.{Locator.__name__}"):
+    """numba reads the setting while it decorates, so the caller's own kernels keep their cache."""
+    others = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = f"{Locator.__module__}.{Locator.__name__}"
+    try:
         return numba.njit(**_OPTIONS, **options, nogil=True, cache=own_folder() is not None)(function)
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = others

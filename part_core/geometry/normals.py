@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from part_core.geometry.poses import frames, perpendicular, unit
+from part_core.geometry.threads import THREADS
 
 NEIGHBOURS = 12  # few, so that a thin board's two sides are mixed less often
 NOISE_PATCHES = 600
@@ -24,7 +25,7 @@ class Planes(NamedTuple):
 def fit_planes(points: np.ndarray) -> Planes:
     """A plane through the neighbours of each point of a cloud."""
     count = min(NEIGHBOURS, len(points))
-    distance, near = cKDTree(points).query(points, list(range(1, count + 1)))
+    distance, near = cKDTree(points).query(points, list(range(1, count + 1)), workers=THREADS)
     offsets = points[near] - points[near].mean(1, keepdims=True)
     spread, axes = np.linalg.eigh((offsets.swapaxes(1, 2) @ offsets).astype(np.float64) / count)
     thickness = np.sqrt(np.maximum(spread[:, 0], 0) / np.maximum(spread[:, 1], 1e-300))

@@ -64,9 +64,6 @@ class Device(Protocol):
     def resident(self, table: Table) -> Table:
         """For a named tuple of arrays that never change: each crosses once, and stays while it lives."""
 
-    def free_memory(self) -> None:
-        """Of the arrays that are gone."""
-
 
 def kernel(shared: int = 0) -> Callable[[Kernel], Kernel]:
     """Declares a kernel, each of whose lanes has so many numbers in `Block.shared`."""

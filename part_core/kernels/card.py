@@ -4,10 +4,14 @@ import ctypes
 import sys
 from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from typing import NamedTuple
+
+from part_core.storage import source
 
 # For each generation of CUDA, the compute capability of the oldest card that its compiler knows.
 OLDEST = {12: (5, 0), 13: (7, 5)}
+_PACKAGES = ("cuda-core", "numba", "numba-cuda", "numpy", "torch")
 _CAPABILITY = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 _IS_WINDOWS = sys.platform == "win32"
 
@@ -35,6 +39,13 @@ def first() -> Card | None:
         driver.cuDeviceGetAttribute(ctypes.byref(number), attribute, handle)
     versions = f"{_driver_version()} for CUDA {serves.value // 1000}.{serves.value % 1000 // 10}"
     return Card(name.value.decode(errors="replace"), (major.value, minor.value), versions.strip())
+
+
+@cache
+def fingerprint() -> str:
+    """Of all that the card's code and its answers depend on."""
+    versions = [each.version for name in _PACKAGES for each in metadata.distributions(name=name)]
+    return f"{first()} {versions} {source.digest()}"
 
 
 def extra() -> str:

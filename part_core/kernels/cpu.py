@@ -39,9 +39,6 @@ class Cpu:
     def resident(self, table: Table) -> Table:
         return table
 
-    def free_memory(self) -> None:
-        """numpy has done so."""
-
 
 CPU: Device = Cpu()
 

@@ -84,8 +84,8 @@ def gpu() -> Device:
         raise RuntimeError(f"CUDA: {fault}")
     try:
         from part_core.kernels.cuda import Cuda
-    except Exception as error:  # versions of numba, numpy and numba-cuda that do not fit fail in any way
-        raise RuntimeError(f"numba-cuda does not load: {error}") from error
+    except ImportError as error:
+        raise RuntimeError(f"CUDA: {error}") from error
     return Cuda()
 
 
@@ -122,14 +122,12 @@ def job() -> Iterator[list[str]]:
 
 
 def free_memory() -> None:
-    """Hand back what torch and numba have set aside, which Blender's viewport and renderers could not use."""
-    if gpu.cache_info().currsize:
-        import torch
-
+    """Hand back what torch has set aside, which Blender's viewport and renderers could not use."""
+    cuda = sys.modules.get("torch.cuda")
+    if cuda and cuda.is_initialized():
         gc.collect()
         with contextlib.suppress(RuntimeError):  # as every call does after a fault
-            torch.cuda.empty_cache()
-            gpu().free_memory()
+            cuda.empty_cache()
 
 
 def first_sentence(error: Exception) -> str:

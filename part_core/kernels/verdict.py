@@ -9,16 +9,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from importlib import metadata
 from typing import NamedTuple
 
 from part_core.kernels import card
 from part_core.progress import Progress
-from part_core.storage import cache, source
+from part_core.storage import kernel_cache
 
 PATIENCE = 600  # seconds, nearly all for compiling the kernels of both devices on a slow machine
 POLL_SECONDS = 0.2
-PACKAGES = ("numba", "numba-cuda", "numpy", "torch")  # with another version, the verdict may be another
 START = "import sys; sys.path[:] = sys.argv[1:]; from part_core.gpu_test import main; main()"
 
 
@@ -32,7 +30,7 @@ class Verdict(NamedTuple):
 
 
 def remembered() -> Verdict | None:
-    data = cache.store().load(_key())
+    data = kernel_cache.store().load(_key())
     return Verdict(*json.loads(data)) if data else None
 
 
@@ -40,7 +38,7 @@ def renewed(progress: Progress) -> Verdict:
     """Runs the self-test. That the card is full or taken, as during a render, is not remembered."""
     verdict = _tested(progress)
     if not is_transient(verdict.fault):
-        cache.store().save(_key(), json.dumps(verdict).encode())
+        kernel_cache.store().save(_key(), json.dumps(verdict).encode())
     return verdict
 
 
@@ -50,8 +48,7 @@ def is_transient(fault: str) -> bool:
 
 
 def _key() -> str:
-    versions = [each.version for name in PACKAGES for each in metadata.distributions(name=name)]
-    return f"verdict/{card.first()} {versions} {source.digest()}"
+    return f"verdict/{card.fingerprint()}"
 
 
 def _tested(progress: Progress) -> Verdict:

@@ -6,6 +6,8 @@ lowest final loss" is taken part by part, from each part's own Chamfer term: oth
 branches could only win if all parts were wrong in the same way.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -84,7 +86,8 @@ def optimise(
     for step in range(steps):
         progress("Optimising poses", step / steps)
         optimiser.zero_grad()
-        current().total().sum().backward()
+        with _ordered_sums(goal.is_cuda):
+            current().total().sum().backward()
         optimiser.step()
         schedule.step()
     with torch.no_grad():
@@ -92,6 +95,17 @@ def optimise(
         branch = final.parts.argmin(0)
         best = join(rotation()[branch, part].cpu().numpy(), translation[branch, part].cpu().numpy())
         return Optimum(best, scores[final.total().argmin()].argmax(1).cpu().numpy())
+
+
+@contextmanager
+def _ordered_sums(is_needed: bool) -> Iterator[None]:
+    """On CUDA the gradients of points that share a partner are otherwise added atomically, in any order."""
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode(max(before, int(is_needed)))  # 1 only warns where torch cannot comply
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
 
 
 def losses(placed: Tensor, target: Tensor, logits: Tensor) -> Losses:

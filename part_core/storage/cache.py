@@ -30,9 +30,9 @@ def store() -> Store:
     return Store(folder() / "arrays", int(megabytes) * 10**6)
 
 
-def cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
+def cached(key: str, compute: Callable[[], Arrays], entries: Store | None = None) -> Arrays:
     """A missing or damaged entry is computed again. A cache that cannot be written only costs time."""
-    entries = store()
+    entries = entries or store()
     if data := entries.load(key):
         with suppress(SafetensorError):
             return safetensors.numpy.load(data)

@@ -19,6 +19,7 @@ import numba
 import platformdirs
 
 from part_core.storage import source
+from part_core.storage.store import Store
 
 VERSIONS = 8  # of the source, whose kernels are kept
 ROOM = 50 * 10**6  # bytes that must be free, since numba fails on a full disk; twice what one version takes
@@ -48,9 +49,15 @@ def own_folder() -> Path | None:
         versions = sorted(folder().glob(_NAME + "[0-9a-f]" * _DIGITS), key=os.path.getmtime, reverse=True)
         for unused in versions[VERSIONS:]:
             shutil.rmtree(unused, ignore_errors=True)
-        for entry in filter(_is_cut_short, own.rglob("*.nb[ci]")):
+        for entry in filter(_is_cut_short, own.glob("*.nb[ci]")):
             entry.unlink()
     return own
+
+
+def store() -> Store:
+    """For what else depends on this source: a card's machine code, and the verdict on it."""
+    own = own_folder()
+    return Store(own, ROOM) if own else Store(folder(), 0)
 
 
 def _is_cut_short(entry: Path) -> bool:

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from part_core.geometry.mirrors import mirrors
 from part_core.geometry.normals import dominant_axes, fit_planes
 from part_core.geometry.sampling import distinct, sample_triangles
-from part_core.geometry.threads import side_by_side
+from part_core.geometry.threads import THREADS, side_by_side
 from part_core.geometry.vectors import single
 from part_core.kernels import interface, voxels
 from part_core.kernels.block import Device
@@ -179,10 +179,10 @@ def _links(surfels: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.nda
     """A Surface's tree, neighbours, proxies and axes."""
     points = surfels[:, interface.POINT : interface.POINT + 3]
     tree = cKDTree(points[:EVIDENCE])
-    neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)))[1]
+    neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[1]
     flattest = np.argsort(-surfels[:1000, interface.FLATNESS], kind="stable")[:500]
     axes = dominant_axes(surfels[flattest, interface.NORMAL : interface.NORMAL + 3])
-    return tree, neighbours, tree.query(points)[1], axes
+    return tree, neighbours, tree.query(points, workers=THREADS)[1], axes
 
 
 def _field(
