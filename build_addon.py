@@ -43,6 +43,7 @@ PLATFORMS = {
     "windows-x64": "win_amd64",
 }
 TRAINING_ONLY = ("tensorboard",)
+CUDA_PACKAGES = ("cuda-core", "numba-cuda")
 UNPINNED = ("numpy",)  # the checkout's pin suits the bpy wheel, and has no wheels for newer Pythons
 
 
@@ -86,6 +87,7 @@ def build(folder: Path, uv_wheels: Mapping[str, Path] | None = None, platform: s
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr(MANIFEST, manifest)
         archive.writestr("bundle/requirements.txt", "\n".join(backend_requirements()) + "\n")
+        archive.writestr("bundle/cuda.txt", "".join(f"{pins()[name]}\n" for name in CUDA_PACKAGES))
         for inside, source in sorted(files.items()):
             archive.write(source, inside)
         # Not among the manifest's wheels, which Blender would install beside its own packages.

@@ -1,11 +1,16 @@
-"""Set up .venv with pinned versions, then run the demo or every check. Needs only the standard library."""
+"""Set up .venv with pinned versions, then run the demo, every check or those of a GPU.
+
+Needs only the standard library.
+"""
 
 import argparse
 import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -29,11 +34,19 @@ ADDON_TEST_PACKAGES = (
     "trimesh",
 )
 PARALLEL = ("--numprocesses", "2", "--dist", "loadfile", "--durations", "15")
+GPU_SECONDS = 470  # for all of `gpu`
+GPU_TESTS = ("tests/part_core/kernels", "tests/part_core/paper", "tests/part_core/training/test_trainer.py")
+GPU_MODULES = """
+    mapbox_earcut matplotlib numba_cuda platformdirs pytest roma safetensors scipy tensorboard
+    threadpoolctl torch trimesh typer
+"""  # named at once if missing, since a machine with a card is often lent by the minute
+DRY_RUN = ("--simulate", "--sizes", "20", "--shapes", "1", "--effort", "fast")
 
 # Run by the environment's Python, with the checkout and the pins as arguments. Fails if one is not met.
 _IS_SATISFIED = """
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,12 +56,18 @@ for name, pinned in (pin.split("==") for pin in sys.argv[2:]):
 """
 
 
-def run(*command: str | Path, variables: Mapping[str, str] | None = None) -> bool:
+def run(
+    *command: str | Path, variables: Mapping[str, str] | None = None, seconds: float | None = None
+) -> bool:
     print("+", *command, flush=True)
-    return (
-        subprocess.run(command, cwd=ROOT, env={**os.environ, **(variables or {})}, check=False).returncode
-        == 0
-    )
+    try:
+        done = subprocess.run(
+            command, cwd=ROOT, env={**os.environ, **(variables or {})}, timeout=seconds, check=False
+        )
+    except subprocess.TimeoutExpired:
+        print("dev.py: out of time", flush=True)
+        return False
+    return done.returncode == 0
 
 
 def require(*command: str | Path) -> None:
@@ -127,12 +146,48 @@ def test(full: bool) -> None:
     print("dev.py: every check passed")
 
 
+def gpu(out: Path, simulate: bool) -> None:
+    """Run the CUDA tests, and time CUDA beside the CPU. Uses this Python, and installs nothing."""
+    if missing := [name for name in GPU_MODULES.split() if not find_spec(name)]:
+        sys.exit(f"dev.py: {sys.executable} lacks {', '.join(missing)}")
+    deadline, out, python = time.monotonic() + GPU_SECONDS, out.absolute(), (sys.executable, "-u")
+    if not simulate:  # without a card, its tests would be skipped
+        require(*python, "-c", "from part_core.kernels import devices; devices.resolve('cuda')")
+    chosen = "cuda" if simulate else "cuda and not simulator"
+    steps = {
+        "the tests": (
+            "pytest",
+            "-ra",
+            "--tb=short",
+            "-k",
+            chosen,
+            f"--junitxml={out / 'tests.xml'}",
+            *GPU_TESTS,
+        ),
+        "the timings": ("benchmarks", "gpu", str(out / "gpu.json"), *(DRY_RUN if simulate else ())),
+    }
+    failed = [
+        name
+        for name, step in steps.items()
+        if not run(*python, "-m", *step, seconds=deadline - time.monotonic())
+    ]
+    if failed:
+        sys.exit(f"dev.py: failed: {', '.join(failed)}")
+    print(f"dev.py: the figures are in {out}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for action in (demo, test, setup):
+    for action in (demo, test, gpu, setup):
         commands.add_parser(action.__name__, help=action.__doc__).set_defaults(action=action)
     slow = "also the online install, and the add-on's tests on other versions of bpy"
     commands.choices["test"].add_argument("--full", action="store_true", help=slow)
+    commands.choices["gpu"].add_argument(
+        "--out", type=Path, default=ROOT / "runs" / "gpu", help="for the figures"
+    )
+    commands.choices["gpu"].add_argument(
+        "--simulate", action="store_true", help="a dry run on numba's simulator"
+    )
     options = vars(parser.parse_args())
     options.pop("action")(**options)

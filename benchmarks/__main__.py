@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -14,11 +14,10 @@ from typing import Annotated, Any, cast, get_args
 import numpy as np
 import typer
 
-from benchmarks import cases, jobs, levels, pictures, scoring, trial
+from benchmarks import cases, gpu, jobs, levels, pictures, scoring, trial
 from benchmarks.cases import Form, Suite
 from benchmarks.refinement import refined
 from part_core import pipeline
-from part_core.assembly import Assembly
 from part_core.cli import with_settings
 from part_core.library import Library
 from part_core.paper.optimiser import optimise
@@ -51,7 +50,7 @@ def libraries(
     kit, targets, f1, seconds = suite.kit(counts[-1]), _targets(suite, form, settings), [], []
     for count in counts:
         run = trial.run(targets, kit[:count], settings)
-        f1.append(_f1(suite, targets, run.results, kit))
+        f1.append(scoring.mean_f1(suite.truths, targets, run.results, kit))
         seconds.append(run.seconds)
         typer.echo(
             f"{count:,} parts, {len(targets)} targets: F1 {f1[-1]:.1f}, {run.seconds:.2f} s a target "
@@ -60,6 +59,31 @@ def libraries(
         )
     if plot:
         pictures.plot(plot, counts, f1, seconds)
+    return 0
+
+
+@app.command("gpu")
+@with_settings
+def beside_a_gpu(
+    out: Annotated[Path, typer.Argument(help="A JSON file to write")],
+    sizes: str = "100,1000,10000",
+    shapes: Shapes = 6,
+    simulate: Annotated[bool, typer.Option("--simulate", help="On numba's simulator, as a dry run")] = False,
+    *,
+    settings: Settings,
+) -> int:
+    """CUDA beside the CPU against the size of the library, on clouds."""
+    from benchmarks.simulator import simulated  # needs numba-cuda
+
+    found: list[gpu.Row] = []
+    with simulated(lanes=2, blocks=1) if simulate else nullcontext():
+        for row in gpu.rows(sorted(int(size) for size in sizes.split(",")), shapes, settings):
+            found.append(row)
+            gpu.write(out, found, simulate)  # each time, in case the run is cut short
+            typer.echo(
+                f"{row.parts:,} parts on {row.device}: F1 {row.f1:.1f}, {row.seconds:.3f} s a target"
+                f"{'' if row.repeats else '; the seed does NOT repeat'}"
+            )
     return 0
 
 
@@ -189,14 +213,6 @@ def _targets(suite: Suite, form: str, settings: Settings) -> list[Shape]:
     if form not in get_args(Form):
         raise typer.BadParameter(f"{form!r} is not among {', '.join(get_args(Form))}")
     return [cases.target(truth, cast(Any, form), settings.seed + n) for n, truth in enumerate(suite.truths)]
-
-
-def _f1(suite: Suite, targets: Sequence[Shape], results: Sequence[Assembly], kit: Sequence[Shape]) -> float:
-    named = {shape.name: shape for shape in kit}
-    return fmean(
-        scoring.judge(scoring.true_parts(truth), scoring.found_parts(result, named), target).f1
-        for truth, target, result in zip(suite.truths, targets, results, strict=True)
-    )
 
 
 if __name__ == "__main__":

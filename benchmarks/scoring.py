@@ -1,6 +1,7 @@
 """The right part in the right place, by geometry alone. Lengths are in radii of the target."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,16 @@ def true_parts(truth: Truth) -> Placed:
 
 def found_parts(assembly: Assembly, kit: Mapping[str, Shape]) -> Placed:
     return [(kit[placement.part], placement.matrix[:3]) for placement in assembly.placements]
+
+
+def mean_f1(
+    truths: Sequence[Truth], targets: Sequence[Shape], results: Sequence[Assembly], kit: Sequence[Shape]
+) -> float:
+    named = {shape.name: shape for shape in kit}
+    return fmean(
+        judge(true_parts(truth), found_parts(result, named), target).f1
+        for truth, target, result in zip(truths, targets, results, strict=True)
+    )
 
 
 def judge(true: Placed, found: Placed, target: Shape) -> Verdict:

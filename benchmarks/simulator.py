@@ -13,13 +13,15 @@ from functools import cache
 from typing import Any
 from unittest.mock import patch
 
-from numba.cuda.simulator.kernel import FakeCUDAKernel
-from numba.cuda.simulator.kernelapi import FakeCUDAShared
-
 from part_core.geometry.compiled import inlined
 from part_core.kernels import devices, ptx
 from part_core.kernels.block import KERNELS, Kernel, barrier
 from part_core.kernels.cuda import Array, Cuda, mapped
+
+# isort: split
+# After `ptx`, which prepares numpy for numba-cuda.
+from numba.cuda.simulator.kernel import FakeCUDAKernel
+from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
 SWITCH_SECONDS = 1e-6  # the simulator polls its threads, and holds the GIL this long each time
 _turn = threading.Lock()

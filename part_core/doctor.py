@@ -100,8 +100,9 @@ def _device(wanted: str, progress: Progress) -> Finding:
     fault, speedup = (obstacle, 0) if (obstacle := devices.obstacle()) else verdict.renewed(progress)
     if fault:
         return Finding("failed", fault) if wanted == "cuda" else Finding("warning", f"CPU ({fault})")
-    speed = f"{found.name}, {speedup:.2f} times as fast as the CPU"
-    return Finding("ok", f"CUDA on {speed}" if speedup > 1 or wanted == "cuda" else f"CPU (not {speed})")
+    if speedup > 1 or wanted == "cuda":
+        return Finding("ok", f"CUDA on {found.name}, {speedup:.2f} times as fast as the CPU")
+    return Finding("ok", f"CPU ({found.name} is {speedup:.2f} times as fast)")
 
 
 def _cache() -> Finding:

@@ -26,6 +26,7 @@ from part_core.search.context import SearchContext
 from part_core.search.propose import sites
 from part_core.search.refine import fast
 from part_core.settings import Settings
+from part_core.shape import Shape
 from part_core.target.surface import Surface
 
 SITES, POINTS, NODES = 32, 1000, 12  # that the kernels are asked about; the last along each side of a grid
@@ -47,19 +48,21 @@ def main() -> None:
 
 
 def examined() -> Verdict:
-    gpu, library = devices.resolve("cuda"), Library.index(demo.kit())
-    if wrong := disagreements(answers(library, CPU), answers(library, gpu)):
+    gpu, chair, library = devices.resolve("cuda"), demo.chair(), Library.index(demo.kit())
+    if wrong := disagreements(answers(chair, library, CPU), answers(chair, library, gpu)):
         return Verdict(f"its answers are not the CPU's in {', '.join(wrong)}")
-    (ours, cpu_seconds), (theirs, gpu_seconds) = (_timed(library, device) for device in ("cpu", "cuda"))
+    (ours, cpu_seconds), (theirs, gpu_seconds) = (
+        _timed(chair, library, device) for device in ("cpu", "cuda")
+    )
     if Counter(each.part for each in ours.placements) != Counter(each.part for each in theirs.placements):
         return Verdict("it does not build a chair of the parts that the CPU takes")
     return Verdict(speedup=cpu_seconds / gpu_seconds)
 
 
-def answers(library: Library, device: Device, seed: int = 0) -> dict[str, Answer]:
+def answers(chair: Shape, library: Library, device: Device) -> dict[str, Answer]:
     """Of every kernel, on the demo's chair and its kit."""
-    rng = np.random.default_rng(seed)
-    surface = Surface.sample(demo.chair(), 0, rng)
+    rng = np.random.default_rng(0)
+    surface = Surface.sample(chair, 0, rng)
     context = SearchContext.of(surface, library, Stock.unlimited(library), Settings(), rng, device)
     anchors, found = sites.creases(context, np.full(surface.count, 1 / surface.count))
     at, worth = Sites(*(column[:SITES] for column in found)), rng.random(len(surface.proxy), np.float32)
@@ -138,8 +141,8 @@ def _of_grid(device: Device, rng: np.random.Generator) -> dict[str, Answer]:
     return {"nearest surfels": Answer(nearest + 1, 0), "their distances": Answer(distance, 1e-3)}
 
 
-def _timed(library: Library, device: str) -> tuple[Assembly, float]:
-    chair, seconds = demo.chair(), []
+def _timed(chair: Shape, library: Library, device: str) -> tuple[Assembly, float]:
+    seconds = []
     for _ in range(1 + REPEATS):
         began = time.perf_counter()
         assembly = pipeline.assemble(chair, library, Settings(device=device))

@@ -48,14 +48,13 @@ def fingerprint() -> str:
     return f"{first()} {versions} {source.digest()}"
 
 
-def extra() -> str:
-    """numba-cuda's extra for this build of torch, such as `cu13`. Nothing if that cannot serve the card."""
+def cuda_version() -> str:
+    """That of this build of torch, such as 13.0, if its compiler knows the card. The installer asks."""
     import torch
 
-    card, generation = first(), int((torch.version.cuda or "0").partition(".")[0])
-    return (
-        f"cu{generation}" if card and generation in OLDEST and card.capability >= OLDEST[generation] else ""
-    )
+    card, version = first(), torch.version.cuda or "0"
+    oldest = OLDEST.get(int(version.partition(".")[0]))
+    return version if card and oldest and card.capability >= oldest else ""
 
 
 def _driver_version() -> str:

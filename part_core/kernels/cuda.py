@@ -85,7 +85,9 @@ class Cuda:
         kinds, parameters = flattened(arguments)
         if (kernel, kinds) not in self._loaded:
             key = f"cubin/{card.fingerprint()} {kernel.__module__}.{kernel.__name__} {self.lanes} {kinds}"
-            found = cache.cached(key, lambda: _machine_code(kernel, self.lanes, arguments), kernel_cache.store())
+            found = cache.cached(
+                key, lambda: _machine_code(kernel, self.lanes, arguments), kernel_cache.store()
+            )
             ((name, code),) = found.items()
             self._loaded[kernel, kinds] = core.ObjectCode.from_cubin(code.tobytes()).get_kernel(name)
         stream = core.Stream.from_handle(torch.cuda.current_stream(0).cuda_stream)
@@ -102,7 +104,8 @@ def mapped(change: Callable[[Any], Any], kind: type, value: Any) -> Any:
 
 def flattened(arguments: tuple) -> tuple[tuple, list]:
     """The types that the code depends on, and the parameters of a launch."""
-    kinds, parameters = [], []
+    kinds: list[object] = []
+    parameters: list[object] = []
     for leaf in _leaves(arguments):
         kinds.append(leaf.kind if isinstance(leaf, Array) else type(leaf))
         parameters += leaf.parameters if isinstance(leaf, Array) else [leaf]

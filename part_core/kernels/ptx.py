@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numba
 import numpy as np
-from numba import cuda
-from numba.cuda.extending import overload
 
 from part_core.kernels.block import KERNELS, Block, Kernel, barrier
+
+vars(np).setdefault("row_stack", np.vstack)  # numpy 2.5 dropped this alias, and numba-cuda 0.30 imports it
+
+from numba import cuda  # noqa: E402
+from numba.cuda.extending import overload  # noqa: E402
 
 
 @overload(barrier, target="cuda")
@@ -21,7 +24,7 @@ def grid(kernel: Kernel, lanes: int) -> Callable[[int, tuple], None]:
 
     def thread(count: int, arguments: tuple) -> None:
         shared = cuda.shared.array(shape, np.float32)
-        number, lane = np.int64(cuda.blockIdx.x), np.int64(cuda.threadIdx.x)
+        number, lane = numba.int64(cuda.blockIdx.x), numba.int64(cuda.threadIdx.x)
         for item in range(number, count, cuda.gridDim.x):
             kernel(Block(item, number, lane, lanes, shared), *arguments)
             barrier()  # before the next item overwrites what another lane is reading

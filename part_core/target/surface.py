@@ -179,7 +179,9 @@ def _links(surfels: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.nda
     """A Surface's tree, neighbours, proxies and axes."""
     points = surfels[:, interface.POINT : interface.POINT + 3]
     tree = cKDTree(points[:EVIDENCE])
-    neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[1]
+    neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[
+        1
+    ]
     flattest = np.argsort(-surfels[:1000, interface.FLATNESS], kind="stable")[:500]
     axes = dominant_axes(surfels[flattest, interface.NORMAL : interface.NORMAL + 3])
     return tree, neighbours, tree.query(points, workers=THREADS)[1], axes

@@ -1,5 +1,6 @@
 """The benchmarks run and judge rightly. Nothing here depends on how long anything takes."""
 
+import json
 import re
 import shlex
 import sys
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+import dev
 from benchmarks import cases, levels, scoring
 from benchmarks.__main__ import app
 from part_core import Assembly, Placement, demo
@@ -41,6 +43,16 @@ def test_a_skin_lies_on_its_parts():
         gaps.append(part.distances(poses.compose(pose, part.to_file), skin.vertices))
     assert np.min(gaps, axis=0).max() < 1e-4
     assert np.linalg.norm(skin.vertices, axis=1).max() == pytest.approx(1, abs=0.02)
+
+
+def test_the_cuda_timings_run_on_the_simulator(tmp_path):
+    run("gpu", tmp_path / "new" / "gpu.json", *dev.DRY_RUN)
+    figures = json.loads((tmp_path / "new" / "gpu.json").read_text())
+    assert figures["card"] == "numba's simulator"
+    assert [(row["device"], row["repeats"], row["f1"] > 0) for row in figures["rows"]] == [
+        ("cpu", True, True),
+        ("cuda", True, True),
+    ]
 
 
 def test_libraries_are_measured_and_plotted(tmp_path):

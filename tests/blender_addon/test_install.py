@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -50,6 +51,7 @@ def stored(addon, tmp_path, monkeypatch):
     (bundle / "part_core" / "__init__.py").touch()
     (bundle / "part_core" / "cli.py").write_text(CLI)
     (bundle / "requirements.txt").write_text("tiny\n")
+    (bundle / "cuda.txt").write_text("numba-cuda==1\n")
     stored = addon.backend.preferences.of(bpy.context)
     stored.wheels = tiny(tmp_path / "whéels 1")
     yield stored
@@ -240,6 +242,29 @@ def test_automatic_takes_the_index_torch_if_torchs_own_site_is_blocked(stored, h
     stored.torch = "auto"
     bpy.ops.part.install_backend()
     assert home.fault() == ""
+
+
+@pytest.mark.parametrize("served", ["13.0", ""])
+def test_a_suitable_card_gets_the_cuda_compiler_of_torchs_version(addon, stored, home, monkeypatch, served):
+    """The steps run in this process, where a driver can be pretended."""
+    steps = importlib.import_module(f"{addon.backend.installer.__name__}.steps")
+    (steps.BUNDLE / "part_core" / "kernels.py").write_text(f"class card: cuda_version = lambda: {served!r}")
+    monkeypatch.setattr(steps.builds, "has_nvidia_driver", lambda: True)
+
+    def install():
+        order, news = addon.backend.preferences.install_order(bpy.context, "install"), []
+        home.folder.mkdir(parents=True, exist_ok=True)
+        steps.Steps(home, order, steps.Programs(home.log, threading.Event()), news.append).install()
+        assert home.fault() == ""
+        return sorted(path.stem for path in home.environment.rglob("*cuda*.dist-info")), news[-1]
+
+    monkeypatch.setattr(steps.wheels, "digest", lambda _: "one folder")
+    installed, news = install()
+    assert (installed, steps.NO_COMPILER in str(news)) == ([], bool(served))
+    for name, versions in (("numba-cuda", ("1", "2")), ("cuda-toolkit", ("13.0.3", "13.5"))):
+        for version in versions:
+            wheels.write(Path(stored.wheels), name, version, {})
+    assert install()[0] == (["cuda_toolkit-13.0.3", "numba_cuda-1"] if served else [])
 
 
 @pytest.mark.parametrize(

@@ -15,14 +15,13 @@ from tests.blender_addon.scenes import assemble, joined, rock, start, wait
 BLENDER = "import subprocess, sys; w = subprocess.Popen(sys.argv[1:], stdin=-1); print(flush=True); w.wait()"
 FULL_GPU = """
 from part_core import pipeline
-from part_core.kernels import devices
 
 def assemble(target, library, settings, *rest, real=pipeline._assemble):
-    if settings.device == "cuda":
+    if settings.device == "auto":
         raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
     return real(target, library, settings, *rest)
 
-devices.cuda_fault, pipeline._assemble = lambda: "", assemble
+pipeline._assemble = assemble
 main()
 """
 

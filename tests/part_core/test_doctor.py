@@ -10,7 +10,8 @@ import scipy
 from build_addon import ROOT
 from part_core import cli, doctor, pipeline
 from part_core.assembly import Assembly
-from part_core.kernels import devices
+from part_core.kernels import card, verdict
+from part_core.kernels.verdict import Verdict
 
 
 @pytest.fixture
@@ -51,11 +52,22 @@ def test_damaged_weights_fail(run, tmp_path):
 
 
 def test_broken_cuda_is_a_warning_unless_it_is_demanded(run, monkeypatch):
-    monkeypatch.setattr(devices, "cuda_fault", lambda: "the driver is too old")
+    monkeypatch.setattr(card, "first", lambda: card.Card("A card", (8, 6), ""))
+    monkeypatch.setattr(verdict, "renewed", lambda _: Verdict("the driver is too old"))
     status, found = run("--quick")
     assert (status, found["device"]) == (0, "warning CPU (the driver is too old)")
     assert run("--device", "cuda")[0] == 1
     assert run("--device", "tpu") == (2, {})
+
+
+@pytest.mark.parametrize(
+    ("speedup", "text"),
+    [(2, "CUDA on A card, 2.00 times as fast as the CPU"), (0.5, "CPU (A card is 0.50 times as fast)")],
+)
+def test_the_doctor_tests_a_cuda_card_afresh_and_gives_its_speed(run, monkeypatch, speedup, text):
+    monkeypatch.setattr(card, "first", lambda: card.Card("A card", (8, 6), ""))
+    monkeypatch.setattr(verdict, "renewed", lambda _: Verdict(speedup=speedup))
+    assert run("--quick")[1]["device"] == f"ok {text}"
 
 
 def test_a_cache_that_cannot_be_written_is_a_warning(run, monkeypatch, tmp_path):

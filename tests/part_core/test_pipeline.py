@@ -5,14 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from part_core import Assembly, InputError, Settings, Shape, assemble, demo, kernels
+from part_core import Assembly, InputError, Settings, Shape, assemble, demo
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
-from part_core.kernels.batched import BatchedKernels
 from part_core.paper.network import weights
 from part_core.result import notes
 from part_core.search import loop
@@ -116,19 +114,6 @@ def test_the_same_seed_gives_the_same_result(chair, library):
         assemble(chair, library, Settings(seed=3)).to_json()
         == assemble(chair, library, Settings(seed=3)).to_json()
     )
-
-
-def test_the_batched_kernels_rebuild_the_chair_too(chair, library, monkeypatch):
-    monkeypatch.setattr(kernels, "CpuKernels", None)
-    monkeypatch.setattr("part_core.search.context.bind", lambda *tables: BatchedKernels(*tables[:2], "cpu"))
-    assert_is_the_chair(assemble(chair, library, Settings(device="cpu")))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
-def test_cuda_rebuilds_the_chair_and_repeats_itself(chair, library):
-    first, second = (assemble(chair, library, Settings(device="cuda")) for _ in range(2))
-    assert_is_the_chair(first)
-    assert first.to_json() == second.to_json()
 
 
 def test_a_missing_seat_is_said_in_the_notes(chair, library):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 BUNDLE = Path(__file__).parents[2] / "bundle"  # part_core, its requirements and uv, from the zip
 REQUIREMENTS = BUNDLE / "requirements.txt"
+CUDA_PINS = BUNDLE / "cuda.txt"  # of the packages that only a machine with a card gets
 RECORD = "backend.json"
 
 
@@ -72,7 +73,7 @@ def write_record(environment: Path, record: Record) -> None:
 
 
 def requirements_digest() -> str:
-    return hashlib.sha256(REQUIREMENTS.read_bytes()).hexdigest()
+    return hashlib.sha256(REQUIREMENTS.read_bytes() + CUDA_PINS.read_bytes()).hexdigest()
 
 
 def python_of(environment: Path) -> Path:

@@ -7,11 +7,13 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from . import builds, wheels
 from .home import (
     BUNDLE,
+    CUDA_PINS,
     REQUIREMENTS,
     Home,
     Record,
@@ -28,7 +30,9 @@ PACKAGES_SHARE = 0.6  # of the progress bar; the self-test, which compiles the k
 OFFLINE = "Online access is off: allow it in Preferences > System > Network, or choose a folder of wheels"
 TORCH_INDEX = "https://download.pytorch.org/whl"
 OTHER_TORCH = "PyTorch's own index failed, so torch comes from the package index, which changes the size."
-_DOCTOR = "import sys; sys.path.insert(0, sys.argv.pop(1)); from part_core.cli import main; main()"
+NO_COMPILER = "CUDA's compiler could not be installed, so jobs run on the CPU until a Repair succeeds."
+_DOCTOR = "from part_core.cli import main; main()"
+_CUDA_VERSION = "from part_core.kernels import card; print('serves', card.cuda_version())"
 
 
 class Steps:
@@ -73,10 +77,20 @@ class Steps:
             self._make_environment(self._home.staging, wheels.OWN_PYTHON, "--seed")
             build = "cu130" if self._build == "auto" else self._build
             index = () if build == "default" else ("--extra-index-url", f"{TORCH_INDEX}/{build}")
+            version = builds.CUDA_VERSIONS.get(build)
+            cuda = _cuda_options(version) if version else []
             self._progress("Downloading", 0.1)
             pip = (python_of(self._home.staging), "-I", "-m", "pip", "download", "--no-cache-dir")
             self._programs.run(
-                *pip, "--only-binary", ":all:", "-r", REQUIREMENTS, "--dest", self._order.wheels, *index
+                *pip,
+                "--only-binary",
+                ":all:",
+                "-r",
+                REQUIREMENTS,
+                "--dest",
+                self._order.wheels,
+                *index,
+                *cuda,
             )
         finally:
             _delete(self._home.staging if was_there else self._home.folder)
@@ -92,6 +106,7 @@ class Steps:
             if not has_python(environment):
                 write_record(environment, replace(record, has_passed=False))
                 self._make_environment(environment, record.python, "--allow-existing")
+            self._add_cuda(environment)
             summary = self._self_test(environment)
         except InstallError:
             write_record(environment, replace(record, has_passed=False))
@@ -108,6 +123,7 @@ class Steps:
             self._add_packages("Unpacking", size, "--no-index", "--find-links", self._order.wheels)
         else:
             self._download_packages()
+        self._add_cuda(staging)
         summary = self._self_test(staging)
         python = ".".join(configuration(staging)["version_info"].split(".")[:2])
         write_record(staging, Record(requirements_digest(), source, python, _bytes_in(staging), summary))
@@ -154,10 +170,33 @@ class Steps:
         install = ("pip", "install", "--python", python_of(self._home.staging), "--only-binary", ":all:")
         self._uv(*install, "-r", REQUIREMENTS, *options, watch=watch)
 
+    def _add_cuda(self, environment: Path) -> None:
+        """If the torch that was installed can serve the card. The backend works without."""
+        if not builds.has_nvidia_driver():
+            return
+        source = ("--no-index", "--find-links", self._order.wheels) if self._order.wheels else ()
+        install = (
+            "pip",
+            "install",
+            "--python",
+            str(python_of(environment)),
+            "--only-binary",
+            ":all:",
+            *source,
+        )
+        try:
+            if found := re.search(
+                r"^serves (\d+\.\d+)", self._in_backend(environment, _CUDA_VERSION), re.MULTILINE
+            ):
+                self._progress("Adding CUDA's compiler", PACKAGES_SHARE)
+                self._uv(*install, "-r", REQUIREMENTS, *_cuda_options(found[1]))
+        except InstallError as error:
+            self._programs.note(f"Going on without CUDA: {error}")
+            self._remark = NO_COMPILER
+
     def _make_environment(self, folder: Path, version: str, *options: str) -> None:
         """On Blender's Python, or on one of the machine's if the packages are for another version."""
         self._progress("Preparing", 0.0)
-        self._uv_program = wheels.unpack_uv(self._home.folder / "uv")
         python = sys.executable if version == wheels.OWN_PYTHON else version
         try:
             self._uv("venv", folder, "--no-project", "--python", python, *options)
@@ -168,6 +207,10 @@ class Steps:
                 f"The packages are for Python {version}, which this machine lacks; "
                 f"Blender has {wheels.OWN_PYTHON}"
             ) from error
+
+    @cached_property
+    def _uv_program(self) -> str:
+        return wheels.unpack_uv(self._home.folder / "uv")
 
     def _uv(self, *arguments: str | Path, watch: Callable[[str], None] = lambda output: None) -> None:
         options = ["--cache-dir", str(self._home.downloads), "--no-python-downloads", "--no-progress"]
@@ -183,10 +226,26 @@ class Steps:
             self._progress("Compiling and testing", PACKAGES_SHARE + (1 - PACKAGES_SHARE) * done)
 
         watch("")
-        python = (python_of(environment), "-I", "-u", "-X", "utf8", "-X", "faulthandler")
-        report = self._programs.run(*python, "-c", _DOCTOR, BUNDLE, "doctor", "--progress", watch=watch)
+        report = self._in_backend(environment, _DOCTOR, "doctor", "--progress", watch=watch)
         found = [re.search(pattern, report) for pattern in (r"\b(torch [^,\s]+)", r"device: ([^\r\n]+)")]
         return ", ".join(match[1] for match in found if match)
+
+    def _in_backend(
+        self,
+        environment: Path,
+        code: str,
+        *arguments: str,
+        watch: Callable[[str], None] = lambda output: None,
+    ) -> str:
+        """The output of `code`, which can import the zip's part_core."""
+        python = (python_of(environment), "-I", "-u", "-X", "utf8", "-X", "faulthandler")
+        start = f"import sys; sys.path.insert(0, sys.argv.pop(1)); {code}"
+        return self._programs.run(*python, "-c", start, BUNDLE, *arguments, watch=watch)
+
+
+def _cuda_options(version: str) -> list[str]:
+    """The kernels' compiler, of torch's own version of CUDA, whose linker the two share."""
+    return ["-c", str(CUDA_PINS), f"numba-cuda[cu{version.partition('.')[0]}]", f"cuda-toolkit=={version}.*"]
 
 
 def _bytes_in(folder: Path) -> int:

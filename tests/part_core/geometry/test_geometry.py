@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import trimesh
-from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from part_core.geometry import poses, voxels
+from part_core.geometry import poses
 from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import fit_planes
 from part_core.geometry.pairs import pair_frames
@@ -70,14 +69,6 @@ def test_a_pair_keeps_its_key_and_carries_its_frame_through_a_rigid_motion(seed)
     assert len(keys) > 15
     np.testing.assert_allclose(moved_keys, keys, atol=1e-4)
     np.testing.assert_allclose(moved_frames, poses.compose(pose, frames), atol=1e-4)
-
-
-def test_the_grid_finds_the_nearest_sample():
-    points = np.random.default_rng(0).uniform(2, 17, (200, 3)).astype(np.float32)
-    nearest = voxels.nearest_sample_grid(points, np.array([20, 20, 20]))
-    nodes = np.indices(nearest.shape).reshape(3, -1).T
-    excess = np.linalg.norm(points[nearest.ravel()] - nodes, axis=1) - cKDTree(points).query(nodes)[0]
-    assert np.median(excess) < 1e-5 and np.quantile(excess, 0.99) < 1
 
 
 def test_views_reach_into_an_open_box_only_through_its_opening():

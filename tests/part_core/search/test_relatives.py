@@ -8,9 +8,9 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from part_core import Settings, Shape, assemble, demo
-from part_core.kernels.bound import Kernels
 from part_core.geometry import poses
 from part_core.geometry.sampling import sample_triangles
+from part_core.kernels.bound import Kernels
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.search.candidates import Candidates
