@@ -35,7 +35,12 @@ ADDON_TEST_PACKAGES = (
 )
 PARALLEL = ("--numprocesses", "2", "--dist", "loadfile", "--durations", "15")
 GPU_SECONDS = 470  # for all of `gpu`
-GPU_TESTS = ("tests/part_core/kernels", "tests/part_core/paper", "tests/part_core/training/test_trainer.py")
+GPU_TESTS = (
+    "tests/part_core/kernels/test_cuda.py",
+    "tests/part_core/kernels/test_cuda_ptx.py",
+    "tests/part_core/paper",
+    "tests/part_core/training/test_trainer.py",
+)
 GPU_MODULES = """
     mapbox_earcut matplotlib numba_cuda platformdirs pytest roma safetensors scipy tensorboard
     threadpoolctl torch trimesh typer

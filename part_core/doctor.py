@@ -41,7 +41,7 @@ def examine(settings: Settings, progress: Progress, is_quick: bool = False) -> I
     checks: dict[str, Callable[[], Finding]] = {
         "versions": _versions,
         "weights": lambda: _weights(settings.weights),
-        "device": lambda: _device(settings.device, progress),
+        "device": lambda: _device(settings.device, progress, is_quick),
         "cache": _cache,
     }
     states = set()
@@ -88,8 +88,8 @@ def _weights(path: str) -> Finding:
     return Finding("ok", f"{path or weights.SHIPPED}, checksum {loaded.digest[:12]}")
 
 
-def _device(wanted: str, progress: Progress) -> Finding:
-    """A card is tested afresh, and `auto` goes by that from now on."""
+def _device(wanted: str, progress: Progress, is_quick: bool) -> Finding:
+    """Unless it `is_quick`, a card is tested afresh, and `auto` goes by that from now on."""
     from part_core.kernels import card, devices, verdict
 
     devices.check(wanted)
@@ -97,7 +97,9 @@ def _device(wanted: str, progress: Progress) -> Finding:
         return Finding("ok", "CPU")
     if not (found := card.first()):
         return Finding("ok", f"CPU ({devices.NO_CARD})")
-    fault, speedup = (obstacle, 0) if (obstacle := devices.obstacle()) else verdict.renewed(progress)
+    if obstacle := devices.obstacle():
+        return Finding("warning", f"CPU ({obstacle})")
+    fault, speedup = (is_quick and verdict.remembered()) or verdict.renewed(progress)
     if fault:
         return Finding("failed", fault) if wanted == "cuda" else Finding("warning", f"CPU ({fault})")
     if speedup > 1 or wanted == "cuda":

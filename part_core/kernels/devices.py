@@ -37,7 +37,7 @@ def resolve(wanted: str, progress: Progress = silent) -> Device:
     if wanted == "cuda":
         _demand(obstacle() or _torch_fault())
         return gpu()
-    if wanted == "cpu" or obstacle():
+    if wanted == "cpu" or not _is_equipped():
         return CPU
     if not (_verdict := _verdict or verdict.remembered()):
         _verdict = verdict.renewed(progress)
@@ -63,7 +63,7 @@ def speedup(wanted: str) -> float:
     """Of this setting over the CPU, as far as is known. A demand for CUDA outweighs anything."""
     if wanted == "cuda":
         return math.inf
-    known = None if wanted == "cpu" or obstacle() else verdict.remembered()
+    known = verdict.remembered() if wanted == "auto" and _is_equipped() else None
     return max(known.speedup, 1) if known else 1
 
 
@@ -133,6 +133,11 @@ def free_memory() -> None:
 def first_sentence(error: Exception) -> str:
     """torch and numba go on with figures and advice."""
     return re.split(r"\n|\. ", str(error).strip())[0] or type(error).__name__
+
+
+def _is_equipped() -> bool:
+    """The package first, since asking the driver wakes a laptop's card."""
+    return bool(find_spec("numba_cuda") and card.first())
 
 
 def _torch_fault() -> str:

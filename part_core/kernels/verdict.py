@@ -54,7 +54,7 @@ def _key() -> str:
 def _tested(progress: Progress) -> Verdict:
     began = time.monotonic()
     with subprocess.Popen(
-        [sys.executable, "-c", START, *sys.path],
+        [sys.executable, *(["-I"] if sys.flags.isolated else []), "-c", START, *sys.path],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

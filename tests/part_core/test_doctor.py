@@ -12,6 +12,8 @@ from part_core import cli, doctor, pipeline
 from part_core.assembly import Assembly
 from part_core.kernels import card, verdict
 from part_core.kernels.verdict import Verdict
+from part_core.progress import silent
+from part_core.settings import Settings
 
 
 @pytest.fixture
@@ -53,6 +55,7 @@ def test_damaged_weights_fail(run, tmp_path):
 
 def test_broken_cuda_is_a_warning_unless_it_is_demanded(run, monkeypatch):
     monkeypatch.setattr(card, "first", lambda: card.Card("A card", (8, 6), ""))
+    monkeypatch.setattr(verdict, "remembered", lambda: None)
     monkeypatch.setattr(verdict, "renewed", lambda _: Verdict("the driver is too old"))
     status, found = run("--quick")
     assert (status, found["device"]) == (0, "warning CPU (the driver is too old)")
@@ -60,14 +63,15 @@ def test_broken_cuda_is_a_warning_unless_it_is_demanded(run, monkeypatch):
     assert run("--device", "tpu") == (2, {})
 
 
-@pytest.mark.parametrize(
-    ("speedup", "text"),
-    [(2, "CUDA on A card, 2.00 times as fast as the CPU"), (0.5, "CPU (A card is 0.50 times as fast)")],
-)
-def test_the_doctor_tests_a_cuda_card_afresh_and_gives_its_speed(run, monkeypatch, speedup, text):
+def test_the_doctor_tests_a_cuda_card_afresh_unless_it_is_quick(monkeypatch):
     monkeypatch.setattr(card, "first", lambda: card.Card("A card", (8, 6), ""))
-    monkeypatch.setattr(verdict, "renewed", lambda _: Verdict(speedup=speedup))
-    assert run("--quick")[1]["device"] == f"ok {text}"
+    monkeypatch.setattr(verdict, "remembered", lambda: Verdict(speedup=0.5))
+    monkeypatch.setattr(verdict, "renewed", lambda _: Verdict(speedup=2))
+    monkeypatch.setattr(pipeline, "assemble", lambda *_: Assembly((), 0.5))
+    assert [dict(doctor.examine(Settings(), silent, quick))["device"].text for quick in (True, False)] == [
+        "CPU (A card is 0.50 times as fast)",
+        "CUDA on A card, 2.00 times as fast as the CPU",
+    ]
 
 
 def test_a_cache_that_cannot_be_written_is_a_warning(run, monkeypatch, tmp_path):
