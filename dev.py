@@ -52,7 +52,6 @@ _IS_SATISFIED = """
 import sys
 from importlib.metadata import version
 from importlib.util import find_spec
-from importlib.util import find_spec
 from pathlib import Path
 
 assert Path(find_spec("part_core").origin).resolve().parents[1] == Path(sys.argv[1])
@@ -158,17 +157,9 @@ def gpu(out: Path, simulate: bool) -> None:
     deadline, out, python = time.monotonic() + GPU_SECONDS, out.absolute(), (sys.executable, "-u")
     if not simulate:  # without a card, its tests would be skipped
         require(*python, "-c", "from part_core.kernels import devices; devices.resolve('cuda')")
-    chosen = "cuda" if simulate else "cuda and not simulator"
+    chosen = ("-k", "cuda" if simulate else "cuda and not simulator", *GPU_TESTS)
     steps = {
-        "the tests": (
-            "pytest",
-            "-ra",
-            "--tb=short",
-            "-k",
-            chosen,
-            f"--junitxml={out / 'tests.xml'}",
-            *GPU_TESTS,
-        ),
+        "the tests": ("pytest", "-ra", "--tb=short", f"--junitxml={out / 'tests.xml'}", *chosen),
         "the timings": ("benchmarks", "gpu", str(out / "gpu.json"), *(DRY_RUN if simulate else ())),
     }
     failed = [

@@ -13,6 +13,7 @@ BUILDS = {
 }
 # Bytes of the whole environment, from installs on Linux.
 CPU_BYTES, CUDA_BYTES = 1_200_000_000, 5_500_000_000
+# Of the builds that have CUDA. Only a download of wheels needs it, since an installed torch can be asked.
 CUDA_VERSIONS = {"cu126": "12.6", "cu130": "13.0"} | ({"default": "13.0"} if sys.platform == "linux" else {})
 
 

@@ -31,6 +31,7 @@ OFFLINE = "Online access is off: allow it in Preferences > System > Network, or 
 TORCH_INDEX = "https://download.pytorch.org/whl"
 OTHER_TORCH = "PyTorch's own index failed, so torch comes from the package index, which changes the size."
 NO_COMPILER = "CUDA's compiler could not be installed, so jobs run on the CPU until a Repair succeeds."
+_PACKAGES = ("--only-binary", ":all:", "-r", str(REQUIREMENTS))
 _DOCTOR = "from part_core.cli import main; main()"
 _CUDA_VERSION = "from part_core.kernels import card; print('serves', card.cuda_version())"
 
@@ -77,21 +78,10 @@ class Steps:
             self._make_environment(self._home.staging, wheels.OWN_PYTHON, "--seed")
             build = "cu130" if self._build == "auto" else self._build
             index = () if build == "default" else ("--extra-index-url", f"{TORCH_INDEX}/{build}")
-            version = builds.CUDA_VERSIONS.get(build)
-            cuda = _cuda_options(version) if version else []
+            cuda = _cuda_options(version) if (version := builds.CUDA_VERSIONS.get(build)) else []
             self._progress("Downloading", 0.1)
             pip = (python_of(self._home.staging), "-I", "-m", "pip", "download", "--no-cache-dir")
-            self._programs.run(
-                *pip,
-                "--only-binary",
-                ":all:",
-                "-r",
-                REQUIREMENTS,
-                "--dest",
-                self._order.wheels,
-                *index,
-                *cuda,
-            )
+            self._programs.run(*pip, *_PACKAGES, "--dest", self._order.wheels, *index, *cuda)
         finally:
             _delete(self._home.staging if was_there else self._home.folder)
         count = len(wheels.listed(Path(self._order.wheels)))
@@ -167,29 +157,20 @@ class Steps:
             self._progress(label, PACKAGES_SHARE * have / max(size, 1))
 
         watch("")
-        install = ("pip", "install", "--python", python_of(self._home.staging), "--only-binary", ":all:")
-        self._uv(*install, "-r", REQUIREMENTS, *options, watch=watch)
+        self._uv(
+            "pip", "install", "--python", python_of(self._home.staging), *_PACKAGES, *options, watch=watch
+        )
 
     def _add_cuda(self, environment: Path) -> None:
         """If the torch that was installed can serve the card. The backend works without."""
         if not builds.has_nvidia_driver():
             return
         source = ("--no-index", "--find-links", self._order.wheels) if self._order.wheels else ()
-        install = (
-            "pip",
-            "install",
-            "--python",
-            str(python_of(environment)),
-            "--only-binary",
-            ":all:",
-            *source,
-        )
         try:
-            if found := re.search(
-                r"^serves (\d+\.\d+)", self._in_backend(environment, _CUDA_VERSION), re.MULTILINE
-            ):
+            if found := re.search(r"(?m)^serves (\d+\.\d+)", self._in_backend(environment, _CUDA_VERSION)):
                 self._progress("Adding CUDA's compiler", PACKAGES_SHARE)
-                self._uv(*install, "-r", REQUIREMENTS, *_cuda_options(found[1]))
+                options = (*_PACKAGES, *source, *_cuda_options(found[1]))
+                self._uv("pip", "install", "--python", python_of(environment), *options)
         except InstallError as error:
             self._programs.note(f"Going on without CUDA: {error}")
             self._remark = NO_COMPILER

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import distributed
 import psutil
+import pytest
 
 from part_core import Settings
 from part_core.batch import cluster, processes
@@ -37,6 +38,24 @@ def started(batch, *options):
 
 def workers_of(process):
     return [child for child in process.children() if "--multiprocessing-fork" in child.cmdline()]
+
+
+@pytest.mark.parametrize(
+    ("speedup", "options", "workers"),
+    [(1.5, (), [(3, "cpu")]), (4, (), []), (4, ("--jobs", "2"), [(2, "cpu")])],
+)
+def test_cpu_workers_replace_cuda_unless_it_outruns_them(batch, monkeypatch, speedup, options, workers):
+    def run(spec, tasks, count, _):
+        started.append((count, spec.device))
+        yield from ((task, attempt_in_worker(spec, task)) for task in tasks)
+
+    started = []
+    monkeypatch.setattr("part_core.batch.run.worker_count", lambda *_: 3)
+    monkeypatch.setattr("part_core.kernels.devices.speedup", lambda _: speedup)
+    monkeypatch.setattr(processes, "run", run)
+    batch.write(3)
+    assert (batch.run(*options)[0], started) == (0, workers)
+    batch.check(3)
 
 
 def test_a_killed_worker_loses_no_target(batch):
