@@ -57,7 +57,7 @@ class Device(Protocol):
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...
 
     def put(self, array: np.ndarray) -> DeviceArray:
-        """A copy."""
+        """For kernels to change. It may be `array` itself."""
 
     def get(self, array: DeviceArray) -> np.ndarray: ...
 

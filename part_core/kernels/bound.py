@@ -64,7 +64,7 @@ class Kernels:
     ) -> np.ndarray:
         """The poses after one robust Gauss-Newton step for each of `scales`, with `probes` part samples."""
         device, most = self.device, int(masks.leading.max(initial=0))
-        moved = device.put(_singles(pose))
+        moved = device.put(np.array(pose, np.float32, order="C"))
         room = device.empty((device.blocks(len(part)), device.lanes, most // device.lanes + 1, 2), np.int32)
         self._launch(fitting.fit, len(part), part, moved, _singles(scales), probes, masks, freedom, room)
         return device.get(moved)

@@ -31,7 +31,7 @@ class Cpu:
         return np.empty(shape, dtype)
 
     def put(self, array: np.ndarray) -> np.ndarray:
-        return array.copy()
+        return array
 
     def get(self, array: np.ndarray) -> np.ndarray:
         return array

@@ -53,16 +53,17 @@ def _screen(
     lists: ShortLists,
 ) -> None:
     row, first = block.number * block.lanes + block.lane, sites.start[block.item]
-    frame = load_pose(sites.pose, block.item)
+    frame, floor = load_pose(sites.pose, block.item), ZERO
     _clear(lists, row)
     for offset in spread(block, sites.stop[block.item] - first):
         anchor = first + offset
-        part, floor = anchors.part[anchor], lists.gain[row, -1]
+        part = anchors.part[anchor]
         if parts.area[part] > floor:
             pose = compose(frame, load_pose(anchors.pose, anchor))
             slack = tolerance + SIZE_SLACK * parts.half[part, 0]
             if not _sticks_out(field, parts, part, pose, slack):
                 _rank(anchors, lists, row, anchor, _gain(field, parts, part, pose, slack, worth, floor))
+                floor = lists.gain[row, -1]
 
 
 @inlined
