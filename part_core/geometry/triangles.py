@@ -109,7 +109,9 @@ def nearest(
 
     A good `guess` of that triangle shortens the search.
     """
-    leaves = len(boxes) // 2
+    leaves, depth = len(boxes) // 2, 0
+    while 1 << depth < leaves:  # to shift by, since a division is slow, above all on a GPU
+        depth += 1
     best, best_offset, least = -1, point, reach * reach
     if guess >= 0:
         offset = sub(point, load(packed, guess, CORNER))
@@ -124,8 +126,8 @@ def nearest(
                 node, pending = 2 * node + (right < left), 2 * pending + (max(left, right) < least)
                 continue
         else:
-            first = (node - leaves) * len(packed) // leaves
-            for index in range(first, (node - leaves + 1) * len(packed) // leaves):
+            first = (node - leaves) * len(packed)
+            for index in range(first >> depth, (first + len(packed)) >> depth):
                 offset = sub(point, load(packed, index, CORNER))
                 height = dot(offset, load(packed, index, NORMAL))
                 if height * height < least:

@@ -17,12 +17,15 @@ ZERO, HALF, ONE = single(0), single(0.5), single(1)
 
 @inlined
 def load(table: np.ndarray, row: int, column: int) -> Vector:
-    return table[row, column], table[row, column + 1], table[row, column + 2]
+    """`row` may not be negative. Unsigned, it saves the check for that."""
+    at = np.uint64(row)
+    return table[at, column], table[at, column + 1], table[at, column + 2]
 
 
 @inlined
 def load_at(table: np.ndarray, block: int, row: int) -> Vector:
-    return table[block, row, 0], table[block, row, 1], table[block, row, 2]
+    first, at = np.uint64(block), np.uint64(row)
+    return table[first, at, 0], table[first, at, 1], table[first, at, 2]
 
 
 @inlined

@@ -113,13 +113,12 @@ def _tally(
     shrink = shrinkage(pose)
     for k in spread(block, probes):
         surfel, distance, _, free_space = to_target(field, move(pose, load_at(parts.samples, part, k)))
-        if distance <= reaches.on:
-            on += ONE
-        else:
-            misfit += free_space * min(max((distance - reaches.misfit) / reaches.ramp, ZERO), ONE)
-        if len(worth) and distance < reaches.gain:
+        ramp = min(max((distance - reaches.misfit) / reaches.ramp, ZERO), ONE)
+        is_on = single(distance <= reaches.on)  # a branch would be mispredicted at every other sample
+        on, misfit = on + is_on, misfit + (ONE - is_on) * free_space * ramp
+        if len(worth):
             fit = agreement(field, surfel, turn_normal(pose, shrink, load_at(parts.normals, part, k)))
-            earned += worth[surfel] * fit * (ONE - (distance / reaches.gain) ** 2)
+            earned += worth[surfel] * fit * max(ONE - (distance / reaches.gain) ** 2, ZERO)
     sums = block.shared[block.lane]
     sums[0], sums[1], sums[2] = on, misfit, earned
 

@@ -9,7 +9,7 @@ import trimesh
 
 from benchmarks.simulator import Simulated, simulated
 from part_core import Settings, Shape, assemble, gpu_test
-from part_core.kernels import devices, verdict
+from part_core.kernels import devices, verdict, voxels
 from part_core.kernels.block import KERNELS
 from part_core.kernels.cpu import CPU
 from part_core.kernels.cuda import LANES
@@ -49,6 +49,8 @@ def test_the_cuda_self_test_runs_every_kernel_and_notices_any_that_errs(chair, l
 
         def launch(self, kernel, count, *arguments):
             super().launch(kernel, count // 2 if kernel is broken else count, *arguments)
+            if kernel is broken is voxels.hand_on:  # the next kernel indexes with these
+                arguments[1][arguments[1] < 0] = 0
 
         def empty(self, shape, dtype):
             return np.zeros(shape, dtype)
