@@ -87,7 +87,8 @@ def base_python() -> str:
 
 def pins() -> list[str]:
     lines = (line.partition("#")[0].strip() for line in REQUIREMENTS.read_text(encoding="utf-8").splitlines())
-    return list(filter(None, lines))
+    marked = (line.partition(" ; ") for line in lines if line)  # the only marker leaves CUDA out on macOS
+    return [pin for pin, _, marker in marked if not (marker and sys.platform == "darwin")]
 
 
 def is_set_up() -> bool:
