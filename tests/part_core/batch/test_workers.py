@@ -52,6 +52,7 @@ def test_cpu_workers_replace_cuda_unless_it_outruns_them(batch, monkeypatch, spe
     started = []
     monkeypatch.setattr("part_core.batch.run.worker_count", lambda *_: 3)
     monkeypatch.setattr("part_core.kernels.devices.speedup", lambda _: speedup)
+    monkeypatch.setattr("part_core.batch.work._libraries", {})  # this process stands in for a worker
     monkeypatch.setattr(processes, "run", run)
     batch.write(3)
     assert (batch.run(*options)[0], started) == (0, workers)

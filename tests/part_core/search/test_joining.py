@@ -3,6 +3,7 @@ import pytest
 
 from part_core import Settings
 from part_core.geometry import poses
+from part_core.kernels.cpu import CPU
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.search import loop
@@ -23,7 +24,7 @@ def gap_after_joining(target, gap, scale):
         Settings(scale=scale),
     )
     surface = Surface.sample(target, 0, rng)
-    context = SearchContext.of(surface, library, Stock.unlimited(library), settings, rng, "cpu")
+    context = SearchContext.of(surface, library, Stock.unlimited(library), settings, rng, CPU)
     centres = np.outer([-1, 1], [(SIZE[0] + gap) / 2, 0, 0]) - surface.centre
     start = Candidates.of(
         np.zeros(2), poses.join(np.tile(library.parts[0].to_file[:, :3], (2, 1, 1)), centres), ""
