@@ -16,8 +16,10 @@ from part_core import Settings
 from part_core.batch import cluster, processes
 from part_core.batch.plan import plan
 from part_core.batch.resume import BatchSpec
+from part_core.batch.sizing import worker_count
 from part_core.batch.work import attempt_in_worker
 from part_core.geometry.threads import THREADS
+from part_core.kernels import devices
 
 COUNT = 40  # targets: enough that most still wait when the first is done
 PATIENCE = 60  # seconds
@@ -57,6 +59,12 @@ def test_cpu_workers_replace_cuda_unless_it_outruns_them(batch, monkeypatch, spe
     batch.write(3)
     assert (batch.run(*options)[0], started) == (0, workers)
     batch.check(3)
+
+
+def test_a_demand_for_cuda_outweighs_any_number_of_workers():
+    assert (
+        devices.speedup("cuda") > worker_count([1000] * 5000, cores=16, memory=32e9) > devices.speedup("cpu")
+    )
 
 
 def test_a_killed_worker_loses_no_target(batch):

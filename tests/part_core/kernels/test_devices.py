@@ -19,6 +19,7 @@ from part_core.storage import kernel_cache, source
 from part_core.storage.store import Store
 
 GPU, CARD = Cpu(), Card("A card", (8, 6), "580.1 for CUDA 13.0")
+OPEN_GPU = devices.gpu.__wrapped__
 NO_IMAGE = "CUDA error: no kernel image is available for execution on the device"
 FULL = "CUDA out of memory"
 WEDGE = Shape(
@@ -178,6 +179,22 @@ def test_exact_copies_open_no_cuda_context(monkeypatch, wanted):
     target = Shape("target", WEDGE.vertices + np.array([5, 0, 0]), WEDGE.faces)
     (placement,) = pipeline.assemble(target, Library.index([WEDGE]), Settings(device=wanted)).placements
     assert placement.matrix[:3, 3] == pytest.approx([5, 0, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize(("fault", "afterwards"), [(NO_IMAGE, CPU), ("CUDA error: out of memory", GPU)])
+def test_cuda_that_fails_at_the_first_operation_leaves_the_work_to_the_cpu(
+    self_test, monkeypatch, fault, afterwards
+):
+    """Although it passed its self-test earlier."""
+    self_test(speedup=2)
+    with monkeypatch.context() as patch, devices.job() as warnings:
+        patch.setattr(devices, "gpu", OPEN_GPU)
+        patch.setattr(torch, "eye", failing(RuntimeError(f"{fault}\nCompile with ...")))
+        assert [devices.run(devices.resolve, "auto") for _ in range(2)] == [CPU, CPU]
+        with pytest.raises(InputError, match=fault):
+            devices.run(devices.resolve, "cuda")
+    assert warnings == [f"CUDA failed, so the CPU did the work: CUDA: {fault}"]
+    assert devices.resolve("auto") is afterwards
 
 
 def test_gpu_memory_is_freed_after_a_job(freed):

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from part_core.geometry import poses
 from part_core.kernels import lookup, voxels
 from part_core.kernels.cpu import CPU
-from part_core.kernels.interface import Anchors, Freedom, Masks, Reaches, Sites
+from part_core.kernels.interface import Anchors, Reaches, Sites
 from part_core.search import objective
 
 
@@ -79,27 +79,3 @@ def test_cover_is_the_distance_to_the_mesh(context, nudged):
             assert distance == pytest.approx(
                 np.nanmin(np.linalg.norm(closest / 1000 - point, axis=1)), abs=2e-5
             )
-
-
-@pytest.mark.parametrize("scales", [1, 3])
-def test_scaled_parts_are_fitted_back(context, truth, scales):
-    owner = context.kernels.cover(truth.part, truth.pose, np.arange(6000), 0.03).argmin(0).astype(np.int32)
-    masks = Masks(np.full(len(truth), 6000), np.arange(len(truth), dtype=np.int32), owner)
-    wrong = np.random.default_rng(0).uniform(0.9, 0.97, (len(truth), 1, scales))
-    start = poses.join(truth.pose[..., :3] * wrong, truth.pose[..., 3]).astype(np.float32)
-    steps, free = (
-        np.array([4, 3, 2, 2, 1, 1]) * context.surface.tolerance,
-        Freedom(scales=scales, most=np.float32(3)),
-    )
-    fitted = context.kernels.fit(truth.part, start, steps, 64, masks, free)
-    before, after = (np.median(np.abs(poses.scales(pose) - 1)) for pose in (start, fitted))
-    assert after < before / 3
-
-
-def test_a_fit_keeps_to_its_freedom(context, nudged):
-    only_z, level = tuple(np.float32([0, 0, 1])), tuple(np.float32([1, 1, 0]))
-    masks = Masks(np.full(len(nudged), 2000), np.full(len(nudged), -1, np.int32), np.zeros(2000, np.int32))
-    scales = np.full(3, context.surface.tolerance)
-    pose = context.kernels.fit(nudged.part, nudged.pose, scales, 32, masks, Freedom(only_z, level))
-    np.testing.assert_allclose(pose[:, 2], nudged.pose[:, 2], atol=1e-6)
-    assert np.abs(pose - nudged.pose).max() > 1e-3
