@@ -75,9 +75,11 @@ def beside_a_gpu(
     """CUDA beside the CPU against the size of the library, on clouds."""
     from benchmarks.simulator import simulated  # needs numba-cuda
 
+    counts = sorted(int(size) for size in sizes.split(","))
+    suite = Suite.of("", shapes, counts[0], settings.seed)
     found: list[gpu.Row] = []
     with simulated(lanes=2, blocks=1) if simulate else nullcontext():
-        for row in gpu.rows(sorted(int(size) for size in sizes.split(",")), shapes, settings):
+        for row in gpu.rows(suite, _targets(suite, "cloud", settings), counts, settings):
             found.append(row)
             gpu.write(out, found, simulate)  # each time, in case the run is cut short
             typer.echo(

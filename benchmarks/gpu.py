@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import cases, scoring
+from benchmarks import scoring
 from benchmarks.cases import Suite
 from part_core import pipeline
 from part_core.geometry.threads import THREADS
 from part_core.kernels import card
 from part_core.library import Library
 from part_core.settings import Settings
+from part_core.shape import Shape
 
 
 class Row(NamedTuple):
@@ -24,10 +25,8 @@ class Row(NamedTuple):
     repeats: bool  # that first one gave the same result again
 
 
-def rows(sizes: Sequence[int], shapes: int, settings: Settings) -> Iterator[Row]:
-    suite = Suite.of("", shapes, sizes[0], settings.seed)
-    kit = suite.kit(sizes[-1])
-    targets = [cases.target(truth, "cloud", settings.seed + n) for n, truth in enumerate(suite.truths)]
+def rows(suite: Suite, targets: Sequence[Shape], sizes: Sequence[int], settings: Settings) -> Iterator[Row]:
+    kit = suite.kit(max(sizes))
     for size in sizes:
         library = Library.index(kit[:size])
         for device in ("cpu", "cuda"):

@@ -99,12 +99,14 @@ def _device(wanted: str, progress: Progress, is_quick: bool) -> Finding:
         return Finding("ok", f"CPU ({devices.NO_CARD})")
     if obstacle := devices.obstacle():
         return Finding("warning", f"CPU ({obstacle})")
-    fault, speedup = (is_quick and verdict.remembered()) or verdict.renewed(progress)
-    if fault:
-        return Finding("failed", fault) if wanted == "cuda" else Finding("warning", f"CPU ({fault})")
-    if speedup > 1 or wanted == "cuda":
-        return Finding("ok", f"CUDA on {found.name}, {speedup:.2f} times as fast as the CPU")
-    return Finding("ok", f"CPU ({found.name} is {speedup:.2f} times as fast)")
+    known = (is_quick and verdict.remembered()) or verdict.renewed(progress)
+    if known.fault:
+        return (
+            Finding("failed", known.fault) if wanted == "cuda" else Finding("warning", f"CPU ({known.fault})")
+        )
+    if known.is_better or wanted == "cuda":
+        return Finding("ok", f"CUDA on {found.name}, {known.speedup:.2f} times as fast as the CPU")
+    return Finding("ok", f"CPU ({found.name} is {known.speedup:.2f} times as fast)")
 
 
 def _cache() -> Finding:

@@ -110,7 +110,7 @@ def nearest(
     A good `guess` of that triangle shortens the search.
     """
     leaves, depth = len(boxes) // 2, 0
-    while 1 << depth < leaves:  # to shift by, since a division is slow, above all on a GPU
+    while 1 << depth < leaves:  # to shift by, since a division is slow
         depth += 1
     best, best_offset, least = -1, point, reach * reach
     if guess >= 0:

@@ -1,6 +1,6 @@
 """The launcher for CUDA.
 
-A launch passes some 200 numbers, for which numba-cuda's own dispatcher takes longer than a card for the work.
+A launch passes some 200 numbers, for which numba-cuda's own dispatcher takes a millisecond or more.
 So that only compiles: cuda.core launches, and the memory is torch's, which is reused without a wait.
 """
 
@@ -20,7 +20,7 @@ from part_core.kernels.block import Kernel, Table
 from part_core.storage import cache, kernel_cache
 
 LANES = 64  # a fit's normal equations then take 31 KB of the 48 KB that every card gives a block
-BLOCKS = 1024  # at most, which bounds the memory that blocks have of their own; enough for the largest cards
+BLOCKS = 1024  # at most, which bounds the memory that blocks have of their own
 
 
 class Array:

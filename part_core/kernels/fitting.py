@@ -30,9 +30,10 @@ from part_core.geometry.vectors import (
     turn_back,
 )
 from part_core.kernels.block import Block, barrier, kernel, spread, sum_lanes
-from part_core.kernels.interface import POINT, TINY, Field, Freedom, Masks, Parts
+from part_core.kernels.interface import TINY, Field, Freedom, Masks, Parts
 from part_core.kernels.lookup import (
     agreement,
+    in_part_frame,
     near_box,
     shrinkage,
     to_target,
@@ -218,7 +219,7 @@ def _pull_target(
     levers, reach = _levers(parts, part, shrink), COVER_REACH * scale * math.sqrt(max(shrink))
     for row in range(len(members)):
         surfel = members[row, 0]
-        local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
+        local = in_part_frame(field, surfel, pose, shrink)
         if not near_box(parts, part, local, reach):
             continue
         face, offset = triangles.nearest(packed, boxes, local, reach, members[row, 1])
@@ -262,6 +263,6 @@ def _gather(
         if label >= 0:
             count += label == masks.owner[surfel]
         else:
-            local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
+            local = in_part_frame(field, surfel, pose, shrink)
             count += near_box(parts, part, local, reach)
     return count

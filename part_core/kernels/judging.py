@@ -15,14 +15,12 @@ from part_core.geometry.vectors import (
     load_pose,
     move,
     single,
-    sub,
-    times,
-    turn_back,
 )
 from part_core.kernels.block import Block, kernel, spread, sum_lanes
-from part_core.kernels.interface import POINT, Field, Grading, Parts, Reaches
+from part_core.kernels.interface import Field, Grading, Parts, Reaches
 from part_core.kernels.lookup import (
     agreement,
+    in_part_frame,
     near_box,
     shrinkage,
     to_target,
@@ -129,7 +127,7 @@ def _to_part(
 ) -> float:
     """A surfel's distance, and up to `twist` more if the normals disagree; at most `reach`."""
     shrink = shrinkage(pose)
-    local = times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
+    local = in_part_frame(field, surfel, pose, shrink)
     within = reach * math.sqrt(max(shrink))
     if not near_box(parts, part, local, within):
         return reach

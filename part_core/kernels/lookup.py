@@ -20,6 +20,7 @@ from part_core.geometry.vectors import (
     sub,
     times,
     turn,
+    turn_back,
 )
 from part_core.kernels.interface import (
     BACK,
@@ -98,6 +99,11 @@ def shrinkage(pose: Pose) -> Vector:
     """One over the square of each scale. Times this, `turn_back` undoes the pose and `turn` takes normals."""
     x, y, z = add(add(times(pose[0], pose[0]), times(pose[1], pose[1])), times(pose[2], pose[2]))
     return ONE / x, ONE / y, ONE / z
+
+
+@inlined
+def in_part_frame(field: Field, surfel: int, pose: Pose, shrink: Vector) -> Vector:
+    return times(turn_back(pose, sub(load(field.surfels, surfel, POINT), pose[3])), shrink)
 
 
 @inlined
