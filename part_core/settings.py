@@ -68,6 +68,11 @@ class Settings:
     tolerance: float = _setting(
         0.0, "How far a part may lie from the target, in the target's units. 0 derives it from the target"
     )
+    background: str = _setting(
+        "auto",
+        "auto: ground, walls, tables and things that the library lacks get no parts. none: all is to be built",
+        ("auto", "none"),
+    )
     up: str = _setting(
         "auto", "The target's up axis. auto: Y for glTF and OBJ files, otherwise Z", ("auto", "y", "z")
     )

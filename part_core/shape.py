@@ -92,6 +92,10 @@ class Shape:
         """What each face, or each point of a cloud, counts for in a share of the whole."""
         return np.ones(len(self.vertices)) if self.is_cloud else self.areas()
 
+    def spots(self) -> np.ndarray:
+        """The centre of each face, or each point of a cloud."""
+        return self.vertices if self.is_cloud else self.triangles().mean(1)
+
     def only(self, indices: np.ndarray) -> "Shape":
         """These faces, or these points of a cloud, without the vertices that are then unused."""
         if self.is_cloud:

@@ -15,7 +15,7 @@ from part_core.search import constraints, loop
 from part_core.search.context import SearchContext
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.target import room, shells, strays, tiles
+from part_core.target import background, scene, shells, strays, tiles
 from part_core.target.surface import Surface
 
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
@@ -116,17 +116,10 @@ class Work:
     def searched(self, progress: Progress) -> "Work":
         """With the closest parts for what is left."""
         rng = np.random.default_rng(self.settings.seed)
-        may_be_room = self.settings.rotation != "free" and not (self.placements or self.stock.use_all)
-        if not (may_be_room and (found := room.tiles(self.target, self.library, rng))):
-            return self._as_objects(rng, progress)
-        groups, is_building = found
-        as_room = self._branch()
-        as_room._without(is_building, notes.ROOM)
-        as_room._search(groups, rng, progress)
-        if room.is_furnished(self.target, self.library, as_room.placements):
-            return as_room
-        as_cabinet = self._as_objects(rng, progress)
-        return as_cabinet if as_cabinet.coverage > BUILT else as_room
+        if self.settings.background=="auto" and (found := background.of(self.target, self.left, self.library, rng)):
+            self._search(scene.tiles_of(self.target, self.left & self._without(found.members, notes.ROOM), found, self.library, rng), rng, progress)
+            return self
+        return self._as_objects(rng, progress)
 
     def _as_objects(self, rng: np.random.Generator, progress: Progress) -> "Work":
         if self.settings.method == "paper":
@@ -163,17 +156,17 @@ class Work:
 
     def _search(self, found: list[tiles.Tile], rng: np.random.Generator, progress: Progress) -> None:
         settings = self.settings
-        facing = constraints.facing(self.target) if settings.rotation == "quarter" else None
+        allowed = constraints.PoseConstraints.of(settings, self.target)
         an_object = PARTS_AN_OBJECT * self.sizes[~self.left].sum() / max(len(self.copied), PARTS_AN_OBJECT)
         for number, tile in enumerate(found):
             if not self.stock.counts.any():
                 break
-            steps, is_room = within(progress, number / len(found), 1 / len(found)), tile.floor is not None
+            steps = within(progress, number / len(found), 1 / len(found))
             device = devices.resolve(settings.device, steps)
             steps("Sampling the target", 0)
-            surface = Surface.sample(tile.shape, settings.tolerance, rng, self.target.up, is_room, device)
+            surface = Surface.sample(tile.shape, settings.tolerance, rng, tile.surroundings, device)
             context = SearchContext.of(
-                surface, self.library, self.stock, settings, rng, device, tile.floor, facing
+                surface, self.library, self.stock, settings, rng, device, allowed
             )
             context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum())
             self._add(tile, context, loop.solve(context, settings, steps))

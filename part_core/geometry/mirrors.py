@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from part_core.geometry.poses import apply, join, unit
+from part_core.geometry.poses import apply, join, stood, unit
 
 HEADINGS = 60  # upright planes tried, over half a turn
 TRIED_POINTS, FITTED_POINTS = 48, 400
@@ -12,12 +12,12 @@ LEAST_SHARE = 0.6  # of the points, whose images must have partners; a scan lack
 PLANES = 3
 
 
-def mirrors(tree: cKDTree, up: int, axes: np.ndarray, radius: float) -> np.ndarray:
+def mirrors(tree: cKDTree, up: np.ndarray, axes: np.ndarray, radius: float) -> np.ndarray:
     """(P, 3, 4) reflections, the truest first, in upright planes or those across the columns of `axes`.
 
     The points of `tree` are in random order.
     """
-    angles, level = np.arange(HEADINGS) * np.pi / HEADINGS, np.delete(np.eye(3), up, 0)
+    angles, level = np.arange(HEADINGS) * np.pi / HEADINGS, stood(up)[:2]
     normals = np.vstack([axes.T, np.column_stack([np.cos(angles), np.sin(angles)]) @ level])
     low, high = np.quantile(tree.data[: 4 * FITTED_POINTS] @ normals.T, [0.02, 0.98], axis=0)
     tried = _reflections(normals, (low + high) / 2)

@@ -8,7 +8,9 @@ from scipy.spatial import cKDTree
 from part_core.geometry.poses import frames, perpendicular, unit
 from part_core.geometry.threads import THREADS
 
-NEIGHBOURS = 12  # few, so that a thin board's two sides are mixed less often
+NEIGHBOURS = 12, 48  # few, so that a thin board's two sides are mixed less often; and the most, amid noise
+PATCH = 7  # standard deviations of the noise that a plane must reach to each side
+NOISE_POINTS = 5000  # among more, neighbours share their errors and their rows of pixels
 NOISE_PATCHES = 600
 NOISE_PER_SLAB = 5.2  # measured on a plane with Gaussian noise
 AXIS_PULL = 0.02  # lets the given axes decide where the neighbourhood is flat
@@ -22,10 +24,12 @@ class Planes(NamedTuple):
     noise: float  # standard deviation of the points across the surface
 
 
-def fit_planes(points: np.ndarray) -> Planes:
-    """A plane through the neighbours of each point of a cloud."""
-    count = min(NEIGHBOURS, len(points))
-    distance, near = cKDTree(points).query(points, list(range(1, count + 1)), workers=THREADS)
+def fit_planes(points: np.ndarray, least_noise: float = 0) -> Planes:
+    """A plane through the neighbours of each point of a cloud, which is in random order."""
+    tree, noise = cKDTree(points), max(noise_of(points), least_noise)
+    reach = np.median(tree.query(points[:NOISE_PATCHES], [min(NEIGHBOURS[0], len(points))])[0])
+    count = min(int(np.clip(NEIGHBOURS[0] * (PATCH * noise / (reach or 1)) ** 2, *NEIGHBOURS)), len(points))
+    distance, near = tree.query(points, list(range(1, count + 1)), workers=THREADS)
     offsets = points[near] - points[near].mean(1, keepdims=True)
     spread, axes = np.linalg.eigh((offsets.swapaxes(1, 2) @ offsets).astype(np.float64) / count)
     thickness = np.sqrt(np.maximum(spread[:, 0], 0) / np.maximum(spread[:, 1], 1e-300))
@@ -38,20 +42,22 @@ def fit_planes(points: np.ndarray) -> Planes:
         axes[near[rows, best], :, 0].astype(points.dtype),
         np.clip(1.2 - 3 * doubt[rows, best], 0, 1).astype(points.dtype),
         (distance[:, -1] * np.sqrt(np.pi / count)).astype(points.dtype),
-        _noise(points[near[:NOISE_PATCHES]] - points[:NOISE_PATCHES, None]),
+        noise,
     )
 
 
-def _noise(patches: np.ndarray) -> float:
-    """From (N, K, 3) offsets to neighbours: how thin a slab around a plane through three holds half of them.
+def noise_of(points: np.ndarray) -> float:
+    """From how thin a slab around a plane through three neighbours holds half of them.
 
-    A least-squares plane would take the two sides of a thin board for noise.
+    A least-squares plane would take the two sides of a thin board for noise. The points are in random order.
     """
-    if patches.shape[1] < NEIGHBOURS:
+    points, count = points[:NOISE_POINTS], NEIGHBOURS[0]
+    if len(points) < count:
         return 0.0
-    first, second = np.triu_indices(NEIGHBOURS - 1, 1)
+    patches = points[cKDTree(points).query(points[:NOISE_PATCHES], count)[1]] - points[:NOISE_PATCHES, None]
+    first, second = np.triu_indices(count - 1, 1)
     normals = np.cross(patches[:, first + 1], patches[:, second + 1]).astype(np.float64)
-    heights = np.sort(np.abs(unit(normals) @ patches.swapaxes(1, 2)), axis=2)[..., NEIGHBOURS // 2 - 1]
+    heights = np.sort(np.abs(unit(normals) @ patches.swapaxes(1, 2)), axis=2)[..., count // 2 - 1]
     slabs = np.where(normals.any(2), heights, np.abs(patches).max((1, 2))[:, None]).min(1)
     return NOISE_PER_SLAB * float(np.quantile(slabs, 0.3))
 

@@ -81,6 +81,12 @@ def perpendicular(directions: np.ndarray) -> np.ndarray:
     return unit(np.cross(directions, np.eye(3, dtype=directions.dtype)[np.abs(directions).argmin(1)]))
 
 
+def stood(up: np.ndarray) -> np.ndarray:
+    """A rotation that takes this unit vector to z."""
+    x = perpendicular(up[None])[0]
+    return np.array([x, np.cross(up, x), up])
+
+
 def frames(origin: np.ndarray, x: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Poses, local to outer, from (N, 3) origins and perpendicular unit axes."""
     return np.stack([x, np.cross(z, x), z, origin], axis=-1)

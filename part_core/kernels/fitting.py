@@ -121,7 +121,7 @@ def _solve(system: np.ndarray, freedom: Freedom) -> None:
     """Damped, and in place: the step ends at the start of `system`."""
     shifts = system[3 * WIDTH + 3] + system[4 * WIDTH + 4] + system[5 * WIDTH + 5]
     damping, size = DAMPING * shifts + single(1e-12), 7 + freedom.scales
-    is_free = freedom.turn + freedom.shift + (ZERO, ONE, ONE, ONE)
+    is_free = freedom.turn + (ONE, ONE, ONE, ZERO, ONE, ONE, ONE)  # noqa: RUF005
     for i in range(size):
         for j in range(size):
             system[i * WIDTH + j] *= is_free[i] * (ONE if j == RESIDUAL else is_free[j])

@@ -67,7 +67,6 @@ class Freedom(NamedTuple):
     """What a fit may change."""
 
     turn: Vector = (ONE, ONE, ONE)  # 1 about each axis of the target, or 0
-    shift: Vector = (ONE, ONE, ONE)  # and along it
     scales: int = 0  # of a part: none, one for all its axes, or three
     most: float = ONE  # that a scale or its inverse may become
 

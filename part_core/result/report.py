@@ -53,8 +53,7 @@ def explained(
     is_covered = (gaps <= surface.tolerance).any(0)
 
     def is_near(points: np.ndarray) -> np.ndarray:
-        nodes = np.rint((points - surface.centre - field.origin) / field.cell).astype(np.int64)
-        surfel = field.nearest.take(np.ravel_multi_index(nodes.T, field.nearest.shape, "clip"))
+        surfel = surface.nearest(points - surface.centre)
         apart = np.linalg.norm(
             points - surface.centre - field.surfels[surfel, :3], axis=1
         )  # a stray has no surfel

@@ -13,7 +13,6 @@ from part_core.library import Library
 from part_core.search.candidates import Candidates
 from part_core.settings import Settings
 from part_core.shape import Shape, Up, rotation_between
-from part_core.target.surface import Surface
 
 MOST = 3.0  # that a scale or its inverse may be; beyond, a part's details look wrong
 SQUARE = np.radians(1)  # a target this near to its own axes is taken to follow them
@@ -26,28 +25,20 @@ class PoseConstraints:
     may_mirror: bool = False
     up: Up | None = None  # the target's, if parts stay upright
     heading: float | None = None  # if they turn by quarters, from this angle
-    floor: float | None = None  # the height on which they stand, if they do
 
     @classmethod
-    def of(
-        cls, settings: Settings, surface: Surface, floor: float | None, angle: float | None
-    ) -> "PoseConstraints":
-        """`angle` is the whole target's `facing`, if the surface is only some of it."""
-        up = None if settings.rotation == "free" else surface.up
-        if settings.rotation == "quarter" and angle is None:
-            angle = facing(Shape("", surface.points, up=surface.up))
-        if floor is not None:
-            floor -= surface.centre["xyz".index(surface.up)]
+    def of(cls, settings: Settings, target: Shape) -> "PoseConstraints":
+        up = None if settings.rotation == "free" else target.up
+        angle = facing(target) if settings.rotation == "quarter" else None
         return cls(
-            {"fixed": 0, "uniform": 1, "stretch": 3}[settings.scale], MOST, settings.mirror, up, angle, floor
+            {"fixed": 0, "uniform": 1, "stretch": 3}[settings.scale], MOST, settings.mirror, up, angle
         )
 
     @property
     def freedom(self) -> Freedom:
         is_up = np.array([axis == self.up for axis in "xyz"])
         turn = (is_up | (self.up is None)) & (self.heading is None)
-        shift = ~is_up | (self.floor is None)
-        return Freedom(tuple(np.float32(turn)), tuple(np.float32(shift)), self.scales, single(self.most))  # type: ignore[arg-type]
+        return Freedom(tuple(np.float32(turn)), self.scales, single(self.most))  # type: ignore[arg-type]
 
     def fitting(self, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The allowed scales that take (..., 3) half sides nearest to those `wanted`."""
@@ -57,7 +48,7 @@ class PoseConstraints:
         return np.clip(factor, 1 / self.most, self.most) ** self.scales * np.ones(3)
 
     def nearest(self, library: Library, candidates: Candidates) -> Candidates:
-        """With the nearest allowed rotations, and on the floor."""
+        """With the nearest allowed rotations."""
         if self.up is None:
             return candidates
         stand, world = library.stands[candidates.part], rotation_between(self.up, "z")[:3, :3]
@@ -70,10 +61,10 @@ class PoseConstraints:
         if self.heading is not None:
             angle = self.heading + np.rint((angle - self.heading) / (np.pi / 2)) * (np.pi / 2)
         pose = poses.join(world.T @ poses.about_z(angle) @ own * scales, candidates.pose[..., 3])
-        if self.floor is not None:
-            rise = np.linalg.norm(stand[:, 2, :3] * scales[:, 0], axis=1)
-            pose[:, "xyz".index(self.up), 3] = self.floor + stand[:, 2, 3] * rise
         return candidates.posed(pose.astype(candidates.pose.dtype))
+
+
+FREE = PoseConstraints()
 
 
 def facing(target: Shape) -> float:

@@ -1,6 +1,6 @@
 """One target and one library, as every step of the search needs them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from part_core.kernels.bound import Kernels
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.search.candidates import Candidates
-from part_core.search.constraints import PoseConstraints
+from part_core.search.constraints import FREE, PoseConstraints
 from part_core.search.effort import EFFORTS, Effort
 from part_core.settings import Settings
 from part_core.target.surface import Surface
@@ -25,7 +25,7 @@ class SearchContext:
     stock: Stock
     whole: float = 1.0  # area of the object that the surface is a remainder of, over its own
     effort: Effort = EFFORTS["normal"]
-    constraints: PoseConstraints = field(default_factory=PoseConstraints)
+    constraints: PoseConstraints = FREE
     is_loose: bool = False  # the kit lacks the true parts, so few and large ones count for more than a fit
 
     @classmethod
@@ -37,16 +37,16 @@ class SearchContext:
         settings: Settings,
         rng: np.random.Generator,
         device: Device,
-        floor: float | None = None,
-        heading: float | None = None,
+        constraints: PoseConstraints = FREE,
     ) -> "SearchContext":
-        bound, constraints = (
-            Kernels(surface.field, library.table, device),
-            PoseConstraints.of(settings, surface, floor, heading),
-        )
+        bound = Kernels(surface.field, library.table, device)
         return cls(
             surface, library, bound, rng, stock, effort=EFFORTS[settings.effort], constraints=constraints
         )
+
+    def on(self, surface: Surface) -> "SearchContext":
+        """For the same target, as it is now understood."""
+        return replace(self, surface=surface, kernels=self.kernels.on(surface.field))
 
     def shares(self, candidates: Candidates) -> np.ndarray:
         """Each one's area over the target's."""

@@ -13,10 +13,11 @@ import numpy as np
 
 from part_core.geometry.threads import side_by_side
 from part_core.progress import Progress, within
+from part_core.search import sensing
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.mosaic import Flaws
-from part_core.search.propose import geometric, regions, relatives, standing
+from part_core.search.propose import geometric, regions, relatives
 from part_core.search.refine import centring, fast
 from part_core.search.solution import Solution
 from part_core.search.tidy import joining, symmetry
@@ -24,6 +25,8 @@ from part_core.settings import Settings
 
 Proposer = Callable[[SearchContext, Solution, int], Candidates]  # the number is the round's
 
+STRICT=True
+ALT=1
 STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
 FAIR_TRY, HOPELESS = 2, 2.0  # rounds after the first, and the patchiness at which the true parts are given up
 KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
@@ -39,17 +42,15 @@ class Answer(NamedTuple):
 def solve(context: SearchContext, settings: Settings, progress: Progress) -> Answer:
     if settings.method == "paper":
         return Answer(_published(context, settings, progress), context)
-    if context.constraints.floor is not None:
-        found = search(context, [_every_round(standing.propose)], progress)
-        return Answer(standing.furniture(context, found), context)
     plain = (
         context
         if context.stock.use_all
         else replace(context, constraints=replace(context.constraints, scales=0))
     )
     with proposers(plain, settings, progress) as steps:
-        found = search(plain, steps, within(progress, 0, 0.6))
-    if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1:
+        plain, found = search(plain, steps, within(progress, 0, 0.6))
+    context = context.on(plain.surface)
+    if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1 or STRICT:
         answer = Answer(_completed(context, centring.centred(plain, found.chosen)), context)
     else:
         answer = _approximation(loosened(context, settings), flaws, settings, within(progress, 0.6, 0.4))
@@ -62,7 +63,7 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
 
 def search(
     context: SearchContext, steps: Sequence[Proposer], progress: Progress, start: Solution | None = None
-) -> Solution:
+) -> tuple[SearchContext, Solution]:
     """Propose, refine and select, each round aimed at what is still unexplained."""
     solution, effort = start or Solution.judge(context, Candidates.none()), context.effort
     refiners = [_every_round(fast.fit_together), _every_round(fast.polish)]
@@ -71,6 +72,8 @@ def search(
         progress("Searching for parts", done / effort.rounds)
         context, before = replace(context, effort=effort.for_remainder(left)), solution
         solution = solution.merged(context, [judged(context, steps, solution, done)])
+        if (wiser := sensing.updated(context, solution)) is not context:
+            context, solution, before = wiser, solution.again(wiser), before.again(wiser)
         solution = solution.merged(context, [judged(context, refiners, solution, done)])
         is_fuller = context.stock.use_all and solution.size > before.size
         stalls = 0 if is_fuller or solution.value >= before.value + STALL else stalls + 1
@@ -78,9 +81,9 @@ def search(
         if stalls >= (effort if context.is_loose else effort.for_remainder(left)).patience:
             break
         may_give_up = done >= FAIR_TRY and not (context.is_loose or context.stock.use_all)
-        if may_give_up and Flaws.of(context, solution).patchiness > HOPELESS:
+        if may_give_up and Flaws.of(context, solution).patchiness > HOPELESS and not STRICT:
             break
-    return solution
+    return replace(context, effort=effort), solution
 
 
 @contextmanager
@@ -91,6 +94,7 @@ def proposers(context: SearchContext, settings: Settings, progress: Progress) ->
         geometric.one_per_region,
         geometric.one_per_mosaic,
         geometric.trimmed,
+        *[relatives.alternatives]*ALT,
     ]
     if context.constraints.scales:
         steps.append(geometric.scaled)
@@ -118,7 +122,7 @@ def loosened(context: SearchContext, settings: Settings) -> SearchContext:
     """For a kit that lacks the true parts."""
     tolerance = settings.tolerance or max(context.surface.tolerance, LOOSE_TOLERANCE * context.surface.radius)
     surface = replace(context.surface.by_extent(context.rng), tolerance=tolerance)
-    return replace(context, surface=surface, kernels=context.kernels.on(surface.field), is_loose=True)
+    return replace(context.on(surface), is_loose=True)
 
 
 def _completed(context: SearchContext, chosen: Candidates) -> Candidates:
@@ -135,7 +139,7 @@ def _approximation(context: SearchContext, flaws: Flaws, settings: Settings, pro
     known, true = Solution.judge(context, flaws.solution.pool), flaws.true_parts()
     known.cost[true] = -KEPT_REBATE
     with proposers(context, settings, progress) as steps:
-        found = search(
+        context, found = search(
             context, steps, progress, Solution.judge(context, Candidates.none()).merged(context, [known])
         )
     if len(true):

@@ -7,7 +7,7 @@ import numpy as np
 from part_core.search.context import SearchContext
 from part_core.search.objective import exact_reach
 from part_core.search.solution import Solution
-from part_core.target.surface import NOISY
+NOISY=.001
 
 # The most that true parts have. A cloud without noise is no scan, and has seams between buried faces too.
 MESH_FLAWS, SCAN_FLAWS, CLOUD_FLAWS = 0.038, 0.055, 0.09

@@ -1,4 +1,8 @@
-"""What candidates explain and what they cost. Both are shares of the target's surface."""
+"""What candidates explain and what they cost. Both are shares of the target's surface.
+
+Together they are a description length. A point's quality is what a part saves on it: the log-likelihood of
+its distance under Student's t, over that of a point that nothing explains. The penalties are fitted.
+"""
 
 import numpy as np
 
@@ -13,25 +17,19 @@ from part_core.target.surface import Surface
 
 INSTANCE_PENALTY = 0.0016  # a placement must explain this much that nothing else does
 PART_PENALTY = 0.0006  # and the first use of a part this much more
-AREA_PENALTY = 0.08  # for each unit of a part's area: against overlaps and needless buried bulk
-UNSEEN_REBATE = 0.9  # of that penalty, for area off a noisy surface, since scanners miss most of a true part
-MISFIT_PENALTY = 1.0  # for each unit of a part's area that stands in empty space
+AREA_PENALTY = 0.06  # for each unit of a part's area: against overlaps and needless buried bulk
+UNSEEN_REBATE = 0.98  # of that penalty, for area without points where the sensor was blind
+MISFIT_PENALTY = 0.25  # for each unit of a part's area that stands in free space
 SCALE_PENALTY = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PENALTY = 0.02  # for each unit of area, so that only a part that needs it is mirrored
 LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
-LOOSE_TWIST = 0.5  # and TWIST then
-CLOSE_SHARE = 0.1  # of a point's quality then, for lying within TIGHT
+LOOSE_MISFIT = 1.0  # and MISFIT_PENALTY then
+CLOSE_SHARE, CLOSE = 0.1, 0.8  # of a point's quality then, for lying within so many tolerances
 # Factors on the first two penalties if the kit lacks the true parts: for rigid parts, and for scaled ones.
 LOOSE_PENALTY, SCALED_PENALTY = 10.5, 6.5
-EXACT, TIGHT, LOOSE = 0.15, 0.8, 3.0  # tolerances at which the three terms of a point's quality run out
-NOISE_REACH = 2.5  # standard deviations of the noise within which a point is on a part
-EXACT_SHARE = 0.35  # on a target without noise; it tells a thin part from the neighbour that it lies on
-TWIST = 1.0  # tolerances added to the distance of a point whose normal disagrees
-
-
-def clarity(surface: Surface) -> float:
-    """1 without noise, and 0 where it hides whether a fit is exact."""
-    return max(1 - surface.noise / (EXACT * surface.tolerance), 0)
+EXACT, REACH = 0.15, 3.0  # tolerances within which a clean point is on its true part, and on any part
+NOISE_REACH = 2.5  # the first of these, in standard deviations of the noise
+TWIST = 0.5  # tolerances added to the distance of a point whose normal disagrees
 
 
 def exact_reach(surface: Surface) -> float:
@@ -40,22 +38,20 @@ def exact_reach(surface: Surface) -> float:
 
 
 def qualities(context: SearchContext) -> np.ndarray:
-    """A point's quality at 256 distances, up to LOOSE tolerances."""
-    steps = np.linspace(0, LOOSE, 256)
-    exact, tight, loose = (np.maximum(1 - (steps / reach) ** 2, 0) ** 2 for reach in (EXACT, TIGHT, LOOSE))
-    if (
-        context.is_loose
-    ):  # nearly flat at first, so that no part is added only to bring another's points closer
-        return np.rint(
-            PERFECT * (CLOSE_SHARE * tight + (1 - CLOSE_SHARE) * (1 - (steps / LOOSE) ** 4) ** 2)
-        ).astype(np.uint8)
-    share = EXACT_SHARE * clarity(context.surface)
-    return np.rint(PERFECT * (share * exact + (1 - share) * (tight + loose) / 2)).astype(np.uint8)
+    """A point's quality at 256 distances, up to REACH tolerances."""
+    steps = np.linspace(0, REACH, 256)
+    if context.is_loose:  # nearly flat at first, so that no part is added only to bring another's points closer
+        close = np.maximum(1 - (steps / CLOSE) ** 2, 0) ** 2
+        quality = CLOSE_SHARE * close + (1 - CLOSE_SHARE) * (1 - (steps / REACH) ** 4) ** 2
+    else:
+        surprise = np.log1p((2 * steps * context.surface.tolerance / exact_reach(context.surface)) ** 2)
+        quality = 1 - surprise / surprise[-1]
+    return np.rint(PERFECT * quality).astype(np.uint8)
 
 
 def grading(context: SearchContext) -> Grading:
-    tolerance, twist = context.surface.tolerance, LOOSE_TWIST if context.is_loose else TWIST
-    return Grading(single(LOOSE * tolerance), single(twist * tolerance), qualities(context))
+    tolerance = context.surface.tolerance
+    return Grading(single(REACH * tolerance), single(TWIST * tolerance), qualities(context))
 
 
 def quality_at(context: SearchContext, candidates: Candidates, points: np.ndarray) -> np.ndarray:
@@ -82,8 +78,9 @@ def probed(
 
 def costs(context: SearchContext, candidates: Candidates, samples: Probed) -> np.ndarray:
     surface = context.surface
-    unseen = (1 - samples.on.astype(np.float64)) * (1 if surface.is_partial else 1 - clarity(surface))
-    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + MISFIT_PENALTY * samples.misfit
+    unseen = (1 - samples.on.astype(np.float64)) * surface.sight.blindness
+    misfit = (LOOSE_MISFIT if context.is_loose else MISFIT_PENALTY) * samples.misfit
+    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + misfit
     if context.constraints.scales:
         logs = np.log(poses.scales(candidates.pose))
         rate = rate + SCALE_PENALTY * (np.abs(logs).mean(1) + np.ptp(logs, axis=1))

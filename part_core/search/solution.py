@@ -1,7 +1,7 @@
 """Candidates judged by the objective, and the choice among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,10 @@ class Solution:
             quality_at(context, candidates, np.arange(context.surface.count)),
             costs(context, candidates, probed(context, candidates, SAMPLES)),
         )
+
+    def again(self, context: SearchContext) -> "Solution":
+        """The same choice, at the costs that other free space gives it."""
+        return replace(self, cost=costs(context, self.pool, probed(context, self.pool, SAMPLES)))
 
     def merged(self, context: SearchContext, others: Sequence["Solution"]) -> "Solution":
         """The cheapest solution by the candidates held so far and those of `others`."""

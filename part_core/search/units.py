@@ -24,7 +24,7 @@ from part_core.search.selection import PERFECT
 from part_core.search.solution import Solution
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.target import room
+from part_core.target import background
 from part_core.target.strays import bulk_radius
 from part_core.target.surface import Surface
 
@@ -94,13 +94,13 @@ def estimate(
 
     def context_at(value: float) -> SearchContext:
         shrunk = replace(target, vertices=target.vertices / value)
-        surface = Surface.sample(shrunk, settings.tolerance / value, rng, target.up, device=device)
+        surface = Surface.sample(shrunk, settings.tolerance / value, rng, device=device)
         return SearchContext.of(surface, library, Stock.unlimited(library), plain, rng, device)
 
     def trial(value: float, steps: Progress) -> tuple[SearchContext, Solution]:
         context = replace(context_at(value), effort=TRIAL)
         with loop.proposers(context, plain, steps) as proposers:
-            return context, loop.search(context, proposers, steps)
+            return loop.search(context, proposers, steps)
 
     voted = guess * _voted(context_at(guess), plain, within(progress, 0, 0.3))
     values, trials = [*voted, guess][:finalists], []
@@ -195,7 +195,7 @@ def _of_room(target: Shape, library: Library) -> float:
     least, usual, most = HEIGHTS
     ratio = 1.0 if least < times < most else ratios[np.abs(np.log(ratios * usual / times)).argmin()]
     shrunk = replace(target, vertices=target.vertices / ratio)
-    return float(ratio) * (room.tiles(shrunk, library, np.random.default_rng(0)) is not None)
+    return float(ratio) * (background.of(shrunk, shrunk.sizes() >= 0, library, np.random.default_rng(0)) is not None)
 
 
 def _voted(context: SearchContext, settings: Settings, progress: Progress) -> np.ndarray:

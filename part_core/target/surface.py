@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from part_core.geometry.mirrors import mirrors
-from part_core.geometry.normals import dominant_axes, fit_planes
+from part_core.geometry.normals import dominant_axes, fit_planes, noise_of
 from part_core.geometry.sampling import distinct, sample_triangles
 from part_core.geometry.threads import THREADS, side_by_side
 from part_core.geometry.vectors import single
@@ -15,8 +15,9 @@ from part_core.kernels import interface, voxels
 from part_core.kernels.block import Device
 from part_core.kernels.cpu import CPU
 from part_core.kernels.interface import Field
-from part_core.shape import Shape, Up
-from part_core.target import visibility
+from part_core.shape import Shape
+from part_core.target import sensor, upright
+from part_core.target.sight import ALONE, Sight, Surroundings
 from part_core.target.strays import without_far_strays
 
 SURFELS = 30_000
@@ -25,13 +26,10 @@ NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
 MARGIN = 8  # cells around the target; more than a rough pose's error
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
-NOISY = 0.001  # of the radius; sampling alone never looks like this much noise
-NOISY_ALLOWANCE = 0.1  # for `visibility.free_space`: noisy points most likely come from a scanner
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 DOUBLED = 0.75  # of the faces are distinct; with more, those that coincide are the sides of thin sheets
-PARTIAL_TRUST = 0.1  # that space is empty where a camera could have seen it, in a room
 CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
-SHELL_WIDTH = 0.87  # cells; half a cell's diagonal, so that no line of sight steps over the surface
+SHELL_WIDTH = 0.87  # cells; half a cell's diagonal: nearer to the surface, a node cannot speak for its cell
 BESIDE = np.array(
     [1.3, 2.2, -1.3, -2.2], np.float32
 )  # cells from a surfel at which its front and back are seen
@@ -44,15 +42,16 @@ class Surface:
     centre: np.ndarray  # (3,) float64
     radius: float
     tolerance: float
-    noise: float  # of a cloud's points across its surface
+    noise: float  # standard deviation of its points across the true surface
     field: Field
     neighbours: np.ndarray  # (E, K) nearest evidence points of each evidence point, itself first
     proxy: np.ndarray  # (N,) the evidence point that stands for each surfel
     axes: np.ndarray  # (3, 3) columns along which most of the shape runs
-    up: Up
+    up: np.ndarray  # (3,) estimated
     tree: cKDTree  # of the evidence points
     is_cloud: bool
-    is_partial: bool  # cut from a room, whose walls and furniture hid any of its sides
+    sight: Sight
+    distance: np.ndarray  # (X, Y, Z) from each node of the field to the surface, in cells
 
     @classmethod
     def sample(
@@ -60,8 +59,7 @@ class Surface:
         shape: Shape,
         tolerance: float,
         rng: np.random.Generator,
-        up: Up = "z",
-        is_partial: bool = False,
+        surroundings: Surroundings = ALONE,
         device: Device = CPU,
     ) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
@@ -72,38 +70,47 @@ class Surface:
         )
         centre = (vertices.min(0) + vertices.max(0)) / 2
         radius = float(np.linalg.norm(vertices - centre, axis=1).max())
-        local = (shape.vertices - centre).astype(np.float32)
+        local, surroundings = (shape.vertices - centre).astype(np.float32), surroundings.about(centre)
         cell = radius / CELLS_PER_RADIUS
         if shape.is_cloud:
-            surfels, area, noise = _cloud_surfels(local, cell, rng)
+            surfels, area, noise = _cloud_surfels(local, cell, surroundings.noise, rng)
         else:
             surfels, area, noise = _mesh_surfels(local[shape.faces], cell, rng)
-        slack = 0.3 * cell + noise + (0.2 * np.sqrt(area / len(surfels)) if shape.is_cloud else 0)
-        is_closed = (
-            not shape.is_cloud
-            and np.linalg.norm(surfels[:, interface.NORMAL : interface.NORMAL + 3].mean(0)) < CLOSED
-        )
-        axis, allowance = "xyz".index(up), -1 if is_closed else NOISY_ALLOWANCE * (noise > NOISY * radius)
-        steps = (
-            lambda: _field(surfels, cell, area, slack, axis, allowance, is_partial, device),
-            lambda: _links(surfels),
-        )
-        field, (tree, neighbours, proxy, axes) = side_by_side(steps)
+        points, normals = surfels[:, :3], surfels[:, interface.NORMAL : interface.NORMAL + 3]
+        spacing = float(np.sqrt(area / len(surfels)))
+        slack = 0.3 * cell + noise + (0.2 * spacing if shape.is_cloud else 0)
+        is_closed = not shape.is_cloud and bool(np.linalg.norm(normals.mean(0)) < CLOSED)
+
+        def seen() -> Sight:
+            around = surroundings
+            if not (is_closed or len(around.points)):
+                around = replace(around, eye=sensor.eye(points, spacing, noise, -centre))
+            return Sight.of(points, spacing, cell, radius, around, is_closed)
+
+        steps = (lambda: _grid(surfels, cell, device), seen, lambda: _links(surfels))
+        (origin, nearest, distance), sight, (tree, neighbours, proxy, axes) = side_by_side(steps)
+        unknown = np.zeros((0, 0, 0), np.uint8)
+        field = Field(surfels, nearest, unknown, unknown, origin, single(cell), single(area), single(slack))
+        ground = surroundings.ground
+        up = upright.estimate(points[:EVIDENCE], normals[:EVIDENCE], axes) if ground is None else ground[:3]
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
         return cls(
-            centre,
-            radius,
-            tolerance,
-            noise,
-            field,
-            neighbours,
-            proxy,
-            axes,
-            up,
-            tree,
-            shape.is_cloud,
-            is_partial,
-        )
+            centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree, shape.is_cloud, sight, distance
+        ).seen_by(sight)
+
+    def seen_by(self, sight: Sight) -> "Surface":
+        """With the free space that follows."""
+        field, surfels = self.field, self.field.surfels.copy()
+        empty = sight.emptiness(field.origin, self.distance.shape)
+        at = (surfels[:, :3] - field.origin) / field.cell
+        beside = np.rint(at + BESIDE[:, None, None] * surfels[:, interface.NORMAL : interface.NORMAL + 3])
+        for column, nodes in zip((interface.FRONT, interface.BACK), np.split(beside, 2), strict=True):
+            surfels[:, column] = empty[tuple(nodes.astype(np.int64).T)].max(1)
+        free_space = (empty * interface.FULL).astype(np.uint8)
+        free_space[self.distance <= SHELL_WIDTH] = interface.SHELL
+        clearance = np.minimum(self.distance * empty * interface.CLEARANCE_STEPS, 255).astype(np.uint8)
+        field = field._replace(surfels=surfels, free_space=free_space, clearance=clearance)
+        return replace(self, field=field, sight=sight)
 
     def by_extent(self, rng: np.random.Generator) -> "Surface":
         """With more of the evidence on thin things. A leg has little area, but counts for much."""
@@ -130,18 +137,22 @@ class Surface:
     def normals(self) -> np.ndarray:
         return self.field.surfels[: self.count, interface.NORMAL : interface.NORMAL + 3]
 
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """The surfel of each of (..., 3) points, to within a cell."""
+        return self.field.nearest[self._nodes(points)]
+
     def clearance(self, points: np.ndarray) -> np.ndarray:
         """For (..., 3) points, the distance to the surface if they surely lie in free space, down to 0."""
-        field = self.field
-        nodes = np.clip(np.rint((points - field.origin) / field.cell), 0, np.array(field.clearance.shape) - 1)
-        return (
-            field.clearance[*np.moveaxis(nodes.astype(int), -1, 0)] * field.cell / interface.CLEARANCE_STEPS
-        )
+        return self.field.clearance[self._nodes(points)] * self.field.cell / interface.CLEARANCE_STEPS
+
+    def _nodes(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
+        at = np.rint((points - self.field.origin) / self.field.cell)
+        return tuple(np.moveaxis(np.clip(at, 0, np.array(self.distance.shape) - 1).astype(int), -1, 0))
 
     @cached_property
     def mirrors(self) -> np.ndarray:
         """(P, 3, 4) reflections that take the target onto itself."""
-        return mirrors(self.tree, "xyz".index(self.up), self.axes, self.radius)
+        return mirrors(self.tree, self.up, self.axes, self.radius)
 
 
 def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
@@ -156,15 +167,15 @@ def _mesh_surfels(
         triangles = triangles[once]
     points, normals, area = sample_triangles(triangles, SURFELS, rng)
     radii = np.full(SURFELS, 0.6 * np.sqrt(area / SURFELS) + 0.5 * cell)
-    return _surfels(points, normals, radii, np.ones(SURFELS)), area, 0.0
+    return _surfels(points, normals, radii, np.ones(SURFELS)), area, noise_of(points)
 
 
 def _cloud_surfels(
-    points: np.ndarray, cell: float, rng: np.random.Generator
+    points: np.ndarray, cell: float, least_noise: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float, float]:
     points = np.unique(points[rng.permutation(len(points))[:SURFELS]], axis=0)
     points = points[rng.permutation(len(points))]
-    planes = fit_planes(points)
+    planes = fit_planes(points, least_noise)
     keep = planes.spacing <= 3 * np.median(planes.spacing)  # the rest are strays
     spacing = float(np.sqrt(np.mean(planes.spacing[keep] ** 2)))
     radii = (0.4 + 0.6 * planes.flatness) * spacing + 0.3 * cell
@@ -187,36 +198,11 @@ def _links(surfels: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.nda
     return tree, neighbours, tree.query(points, workers=THREADS)[1], axes
 
 
-def _field(
-    surfels: np.ndarray,
-    cell: float,
-    area: float,
-    slack: float,
-    up: int,
-    allowance: float,
-    is_partial: bool,
-    device: Device,
-) -> Field:
-    points, normals = (
-        surfels[:, :3],
-        np.ascontiguousarray(surfels[:, interface.NORMAL : interface.NORMAL + 3]),
-    )
-    origin = points.min(0) - np.float32(MARGIN * cell)
-    at = (points - origin) / np.float32(cell)
+def _grid(surfels: np.ndarray, cell: float, device: Device) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its origin, each node's nearest surfel, and the distance to that in cells."""
+    normals = np.ascontiguousarray(surfels[:, interface.NORMAL : interface.NORMAL + 3])
+    origin = surfels[:, :3].min(0) - np.float32(MARGIN * cell)
+    at = (surfels[:, :3] - origin) / np.float32(cell)
     shape = tuple(int(side) + MARGIN + 1 for side in np.ceil(at.max(0)))
     radii = surfels[:, interface.RADIUS] / np.float32(cell)
-    nearest, distance = voxels.nearest_surfels(device, at, normals, radii, shape)
-    clear = distance > SHELL_WIDTH
-    beside = np.rint(at + BESIDE[:, None, None] * normals).astype(np.int64)
-    empty = visibility.free_space(clear, beside[:, :EVIDENCE], up, allowance)
-    empty *= PARTIAL_TRUST if is_partial else 1
-    for column, nodes in zip((interface.FRONT, interface.BACK), np.split(beside, 2), strict=True):
-        surfels[:, column] = empty[tuple(nodes.T)].max(1)
-    free_space = (empty * interface.FULL).astype(np.uint8)
-    free_space[~clear] = interface.SHELL
-    clearance = np.minimum(distance * empty * interface.CLEARANCE_STEPS, 255).astype(np.uint8)
-    for axis in range(
-        0 if is_partial else 3
-    ):  # look-ups clamp to the outermost nodes, which so stand for all space beyond
-        clearance.swapaxes(0, axis)[[0, -1]] = 255
-    return Field(surfels, nearest, free_space, clearance, origin, single(cell), single(area), single(slack))
+    return origin, *voxels.nearest_surfels(device, at, normals, radii, shape)

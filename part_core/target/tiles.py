@@ -10,6 +10,7 @@ from part_core.geometry import topology
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.shape import Shape
+from part_core.target.sight import ALONE, Surroundings
 
 SPAN = 8  # radii of a part, from which a target is no longer one object
 GAP = 0.5  # radii of a part, by which pieces must lie apart to be searched apart
@@ -23,7 +24,7 @@ class Tile:
     shape: Shape
     members: np.ndarray  # the target's faces, or its points
     bounds: np.ndarray  # (2, 3). Beyond them lies a margin that other tiles answer for
-    floor: float | None = None  # its height, in a room. The shape is then a cloud of the members
+    surroundings: Surroundings = ALONE
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return ((points >= self.bounds[0]) & (points < self.bounds[1])).all(1)
@@ -38,15 +39,24 @@ def of(
     usual = float(np.median(radii[placed]) if len(placed) else radii.max())
     if stock.use_all or _radius(rest.vertices) <= SPAN * usual:
         return [Tile(rest, members, EVERYWHERE)]
-    spots = rest.vertices if rest.is_cloud else rest.triangles().mean(1)
-    label = pieces(rest.vertices, rest.faces, GAP * usual)
-    order, tiles = np.argsort(label, kind="stable"), []
-    for piece in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
-        for some, bounds in _halved(spots, piece, EVERYWHERE, float(radii.max())):
-            least = MIN_POINTS if rest.is_cloud else SMALLEST_PIECE * library.table.area.min()
-            if sizes[members[some]].sum() > least and (not rest.is_cloud or _radius(spots[some])):
-                tiles.append(Tile(rest.only(some), members[some], bounds))
-    return tiles
+    spots = target.spots()
+    groups = by_label(members, pieces(rest.vertices, rest.faces, GAP * usual))
+    return [tile for group in groups for tile in cut(target, spots, sizes, group, library, SPAN)]
+
+
+def by_label(members: np.ndarray, label: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(label, kind="stable")
+    return np.split(members[order], np.flatnonzero(np.diff(label[order])) + 1)
+
+
+def cut(
+    target: Shape, spots: np.ndarray, sizes: np.ndarray, group: np.ndarray, library: Library, span: float
+) -> Iterator[Tile]:
+    """A group of faces or points, at these `spots`, in tiles of `span` radii of the largest part at most."""
+    least = MIN_POINTS if target.is_cloud else SMALLEST_PIECE * library.table.area.min()
+    for some, bounds in _halved(spots, group, EVERYWHERE, float(library.radii.max()), span):
+        if sizes[some].sum() > least and (not target.is_cloud or _radius(spots[some])):
+            yield Tile(target.only(some), some, bounds)
 
 
 def _radius(points: np.ndarray) -> float:
@@ -67,12 +77,12 @@ def pieces(vertices: np.ndarray, faces: np.ndarray, gap: float) -> np.ndarray:
 
 
 def _halved(
-    spots: np.ndarray, some: np.ndarray, bounds: np.ndarray, radius: float
+    spots: np.ndarray, some: np.ndarray, bounds: np.ndarray, radius: float, span: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Halves that overlap by so much that every part lies whole in the one that holds its centre."""
     if not len(some):
         return
-    if _radius(spots[some]) <= SPAN * radius:
+    if _radius(spots[some]) <= span * radius:
         yield some, bounds
         return
     axis = np.ptp(spots[some], axis=0).argmax()
@@ -81,4 +91,4 @@ def _halved(
     for side, is_inside in enumerate((along > middle - radius, along < middle + radius)):
         half = bounds.copy()
         half[side, axis] = middle
-        yield from _halved(spots, some[is_inside], half, radius)
+        yield from _halved(spots, some[is_inside], half, radius, span)

@@ -124,7 +124,7 @@ class Row:
 def _outcome(case: Case, network: Predictor, settings: Settings, by_pca: bool) -> Outcome:
     """`by_pca` is Table 3's Segmentation+PCA: the network's parts, posed by the axes of their masks."""
     parts, began = case.library.parts, time.perf_counter()
-    prediction = network.predict(case.points, POINTS, Frame.square(case.points, "z"), watch=True)
+    prediction = network.predict(case.points, POINTS, Frame.square(case.points, np.eye(3)[2]), watch=True)
     labels = prediction.segmentation.argmax(0)
     if by_pca:
         query, part = published.retrieve(prediction.retrieval, stocked(case.library, settings)[1])

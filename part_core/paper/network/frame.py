@@ -6,7 +6,6 @@ import numpy as np
 
 from part_core.geometry import poses
 from part_core.geometry.heading import heading
-from part_core.shape import Up, rotation_between
 
 
 class Frame(NamedTuple):
@@ -14,8 +13,8 @@ class Frame(NamedTuple):
     radius: float  # by which to divide then
 
     @classmethod
-    def square(cls, points: np.ndarray, up: Up) -> "Frame":
-        stand = rotation_between(up, "z")[:3, :3]
+    def square(cls, points: np.ndarray, up: np.ndarray) -> "Frame":
+        stand = poses.stood(up)
         upright = points @ stand.T
         rotation = poses.about_z(heading(upright))
         turned = upright @ rotation.T

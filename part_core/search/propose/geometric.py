@@ -7,7 +7,6 @@ from part_core.geometry.boxes import Boxes
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.mosaic import Flaws
-from part_core.search.objective import clarity
 from part_core.search.propose import regions, screening, sites, variants
 from part_core.search.propose.masks import Masks
 from part_core.search.refine import fast
@@ -71,7 +70,7 @@ def one_per_mosaic(context: SearchContext, solution: Solution) -> Candidates:
 
 def trimmed(context: SearchContext, solution: Solution) -> Candidates:
     """For chosen parts that reach far beyond the points that they alone explain, parts of that size."""
-    owner, chosen = solution.sole_owner(NOISY_LEAD * (1 - clarity(context.surface))), solution.chosen
+    owner, chosen = solution.sole_owner(NOISY_LEAD * min(4 * context.surface.noise / context.surface.tolerance, 1)), solution.chosen
     masks = Masks.of(context, owner)
     if not masks:
         return Candidates.none()

@@ -15,6 +15,7 @@ PLACES = 40  # chosen parts whose relatives are tried in one round
 HOPEFULS = 4  # parts that are not chosen, but may pay in a row
 REPEATS = 50  # that are refined
 KEPT = 40
+KIN, OTHER_SIDE = 10, 0.2  # parts that are tried on a chosen one's faces; weight of the side that differs most
 ROUND, SPINS = 0.04, 24  # a box with two sides this near in length may hold a round part; turns of that one
 SAME_PLACE = 1.5  # tolerances
 
@@ -33,6 +34,31 @@ def propose(context: SearchContext, solution: Solution) -> Candidates:
     return fast.fit(
         context, found[screening.promising(context, found, group, solution, KEPT)], fast.POLISH_SCALES
     )
+
+
+def alternatives(context: SearchContext, solution: Solution) -> Candidates:
+    """For each chosen part, others that share two of its sides and a face of its box.
+
+    One end, or the side that no sensor saw, is all that tells them apart.
+    """
+    if not solution.size:
+        return Candidates.none()
+    some = solution.chosen[context.rng.permutation(solution.size)[:PLACES]]
+    half, blur = context.library.table.half, context.surface.tolerance / 2
+    scales = poses.scales(some.pose)
+    own = half[some.part] * scales
+    errors = np.abs(np.log(half + blur) - np.log(own[:, None] + blur))  # (P, M, 3)
+    unlikeness = errors.sum(2) - (1 - OTHER_SIDE) * errors.max(2)
+    ranked = (unlikeness + context.rng.uniform(0, 0.1, unlikeness.shape)).argsort(1, kind="stable")[:, :KIN]
+    flips = variants.handed(context, variants.FLIPS)
+    place, rank, flip, end = np.indices((*ranked.shape, len(flips), 2)).reshape(4, -1)
+    part, axes = ranked[place, rank], (some.pose[..., :3] / scales[:, None])[place]
+    shift = (own[place] - half[part]) * context.rng.choice([-1, 1], (*ranked.shape, len(flips), 3))[place, rank, flip] * (2 * end[:, None] - 1)
+    centre = some.pose[place, :, 3] + (axes @ shift[..., None])[..., 0]
+    rough = Candidates.of(part, poses.join(axes @ flips[flip], centre), "geometric")
+    listed = screening.shortlist(context, rough, place, solution, 4 * REPEATS)
+    fitted = fast.fit(context, rough[listed], fast.FIT_SCALES[1:])
+    return fast.finely(context, fitted[screening.promising(context, fitted, place[listed], solution, KEPT)])
 
 
 def _twins(context: SearchContext, places: Candidates) -> Candidates:

@@ -66,8 +66,11 @@ def fit_together(context: SearchContext, solution: Solution) -> Candidates:
 
 def polish(context: SearchContext, solution: Solution) -> Candidates:
     """The best runners-up, which cannot beat the chosen until their poses are as precise."""
-    rows = np.arange(len(solution.pool))[solution.size :][:POLISHED]
-    return _run(context, solution.pool[rows], POLISH_SCALES, JOINT_PROBES, JOINT_POINTS // 2)
+    return finely(context, solution.pool[np.arange(len(solution.pool))[solution.size :][:POLISHED]])
+
+
+def finely(context: SearchContext, candidates: Candidates) -> Candidates:
+    return _run(context, candidates, POLISH_SCALES, JOINT_PROBES, JOINT_POINTS // 2)
 
 
 def fit_each_to_mask(

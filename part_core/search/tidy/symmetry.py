@@ -74,14 +74,14 @@ def _problems(
 
 def _planes(context: SearchContext) -> list[np.ndarray]:
     """Up to two upright planes at right angles, as (3, 4) reflections."""
-    surface = context.surface
+    surface, up = context.surface, context.constraints.up
     found: list[np.ndarray] = []
     for plane in surface.mirrors:
         gaps = surface.tree.query(poses.apply(plane, surface.points[:1000]))[0]
         is_true = (
             gaps < 1.5 * surface.tolerance + np.sqrt(surface.field.area / surface.count)
         ).mean() > SYMMETRIC
-        is_allowed = context.constraints.up is None or abs(_normal(plane)["xyz".index(surface.up)]) < SQUARE
+        is_allowed = up is None or abs(_normal(plane)["xyz".index(up)]) < SQUARE
         if is_true and is_allowed and all(abs(_normal(plane) @ _normal(other)) < SQUARE for other in found):
             found.append(plane)
     return found[:2]

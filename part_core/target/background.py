@@ -1,0 +1,152 @@
+"""Ground, walls, tables and bins: sheets that are smooth over more than any part could be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from part_core.geometry import poses, topology
+from part_core.geometry.boxes import oriented_boxes
+from part_core.geometry.normals import fit_planes
+from part_core.geometry.sampling import sample_triangles
+from part_core.geometry.threads import THREADS
+from part_core.library import Library
+from part_core.shape import Shape
+
+JURY, SEEDS, MAX_SHEETS = 8000, 100, 16  # points by which sheets are found, and planes tried for each
+LEAST = 0.01  # of the points, on a sheet
+LINKS = 8  # nearest neighbours, over which a sheet grows and is smoothed
+FLAT, ROLLING = np.cos(np.radians([12, 30]))  # between a sheet's normals: on its plane, and anywhere
+STEP = 0.25  # of the distance between two neighbours on a sheet, that may lie across it
+THICKNESS, SPREAD = 0.015, 3.5  # of a sheet: in usual parts' radii, or in standard deviations if that is more
+BEYOND = 0.03  # of the other points may lie behind the outermost sheet
+FITS = 0.95  # of a sheet's length and width: a part as large could be it
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    points: np.ndarray  # (N, 3) some of its own
+    plane: np.ndarray  # (4,) normal and offset
+    spacing: float
+    noise: float
+
+    def heights(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.plane[:3] - self.plane[3]
+
+    def holds(self, points: np.ndarray, least: float, reach: float) -> np.ndarray:
+        """It goes on for `reach` under what stands on it, and is at `least` so thick to each side."""
+        own, heights = self.heights(self.points), self.heights(points)
+        across = poses.stood(self.plane[:3])[:2].T
+        tree, ranks = cKDTree(self.points @ across), list(range(1, min(LINKS, len(own)) + 1))
+        level = np.median(own[tree.query(tree.data, ranks)[1]], axis=1)
+        thickness = max(least, SPREAD * max(_deviation(own - level), self.noise))
+        is_on = (heights > level.min() - thickness) & (heights < level.max() + thickness)
+        gaps, nearest = tree.query(points[is_on] @ across, workers=THREADS)
+        is_on[is_on] = (gaps < reach + 3 * self.spacing) & (np.abs(heights[is_on] - level[nearest]) < thickness)
+        return is_on
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    members: np.ndarray  # whether each face or point belongs to it
+    ground: Sheet  # on which things stand; its normal points to them
+    area: float  # and the noise, of the whole target
+    noise: float
+
+
+def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Generator) -> Background | None:
+    """Among the `wanted` faces or points."""
+    some = target if wanted.all() else target.only(np.flatnonzero(wanted))
+    if some.is_cloud:
+        points = np.unique(some.vertices[rng.permutation(len(some.vertices))[:JURY]], axis=0)
+        points = rng.permutation(points)
+        normals, _, spacings, noise = fit_planes(points)
+        spacings = np.minimum(spacings, 3 * np.median(spacings))  # a stray stands for no area
+    else:
+        points, normals, area = sample_triangles(some.triangles(), JURY, rng)
+        spacings, noise = np.full(JURY, np.sqrt(area / JURY)), 0.0
+    usual, sides = float(np.median(library.radii)), 2 * library.table.half[:, :2]
+    large = [
+        (sheet, width)
+        for sheet, length, width in _sheets(points, normals, spacings, noise, THICKNESS * usual, sides)
+        if not (sides >= FITS * np.array([length, width])).all(1).any()
+    ]
+    if not large:
+        return None
+    things = points[~np.any([sheet.holds(points, THICKNESS * usual, usual) for sheet, _ in large], axis=0)]
+    sheets = [
+        sheet
+        for sheet, width in ((_facing(sheet, things), width) for sheet, width in large)
+        if FITS * width > sides[:, 1].max() or (sheet.heights(things) < 0).sum() <= BEYOND * len(points)
+    ]
+    if not sheets:
+        return None
+    spots = target.spots()
+    members = wanted.copy()
+    members[wanted] = np.any([sheet.holds(spots[wanted], THICKNESS * usual, usual) for sheet in sheets], axis=0)
+    widest = max(len(sheet.points) for sheet in sheets)
+    ground = min(
+        (sheet for sheet in sheets if len(sheet.points) > widest / 3),
+        key=lambda sheet: np.abs(sheet.heights(things)).sum(),
+    )
+    return Background(members, ground, float(np.sum(spacings**2)), noise)
+
+
+def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:
+    sign = -1 if np.sign(sheet.heights(things)).sum() < 0 else 1
+    return Sheet(sheet.points, sign * sheet.plane, sheet.spacing, sheet.noise)
+
+
+def _sheets(
+    points: np.ndarray, normals: np.ndarray, spacings: np.ndarray, noise: float, thickness: float, sides: np.ndarray
+) -> Iterator[tuple[Sheet, float, float]]:
+    """From the largest down, each with the length and width of its largest piece.
+
+    One of under half the area of the largest part's side is a frame of parts, or a part.
+    """
+    least, areas = sides.prod(1).max() / 2, spacings**2
+    thickness, left, links = max(thickness, SPREAD * noise), np.ones(len(points), bool), None
+    for _ in range(MAX_SHEETS):
+        free = np.flatnonzero(left)
+        if areas[free].sum() < least:
+            return
+        seeds, jury = free[:SEEDS], free[:2000]
+        heights = normals[seeds] @ points[jury].T - (normals[seeds] * points[seeds]).sum(1, keepdims=True)
+        is_near = (np.abs(heights) < thickness + spacings[jury] / 2) & (np.abs(normals[seeds] @ normals[jury].T) > FLAT)
+        on = jury[is_near[is_near.sum(1).argmax()]]
+        if len(on) < LINKS or areas[on].sum() * len(free) / len(jury) < least / 3:
+            return
+        for _ in range(3):
+            plane = _plane(points[on])
+            is_near = np.abs(points[free] @ plane[:3] - plane[3]) < thickness + spacings[free] / 4
+            on = np.union1d(on[:3], free[is_near & (np.abs(normals[free] @ plane[:3]) > FLAT)])
+        if links is None:
+            links = _links(points, normals, noise)
+        is_alike = left & (np.abs(normals @ plane[:3]) > ROLLING)
+        first, second = links[:, is_alike[links].all(0)]
+        piece = topology.components(len(points), first, second)
+        own = np.flatnonzero((np.bincount(piece[on], minlength=len(points)) > np.bincount(piece, minlength=len(points)) / 50)[piece])
+        largest = own[piece[own] == np.bincount(piece[own]).argmax()] if len(own) else own
+        left[on] = left[own] = False
+        if areas[largest].sum() >= least and len(own) >= max(LEAST * len(points), 3 * LINKS):
+            length, width, _ = 2 * oriented_boxes([points[largest]], plane[None, None, :3], 500).half[0]
+            yield Sheet(points[own], plane, float(np.median(spacings[own])), noise), length, width
+
+
+def _links(points: np.ndarray, normals: np.ndarray, noise: float) -> np.ndarray:
+    """(2, L) neighbours on one smooth surface."""
+    gaps, near = cKDTree(points).query(points, range(2, LINKS + 2), workers=THREADS)
+    steps = np.abs(np.einsum("ni,nki->nk", normals, points[near] - points[:, None]))
+    is_smooth = (steps < STEP * gaps + noise) & (np.abs(np.einsum("ni,nki->nk", normals, normals[near])) > FLAT)
+    return np.array([np.nonzero(is_smooth)[0], near[is_smooth]])
+
+
+def _plane(points: np.ndarray) -> np.ndarray:
+    middle = points.mean(0)
+    normal = np.linalg.eigh((points - middle).T @ (points - middle))[1][:, 0]
+    return np.append(normal, normal @ middle)
+
+
+def _deviation(values: np.ndarray) -> float:
+    return 1.5 * float(np.median(np.abs(values)))
