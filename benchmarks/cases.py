@@ -11,6 +11,8 @@ import trimesh
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from benchmarks import scans
+from benchmarks.scoring import Placed, true_parts
 from part_core.demo.skin import surface_net
 from part_core.errors import InputError
 from part_core.geometry import poses, triangles
@@ -23,10 +25,11 @@ from part_core.training.generator import generate
 from part_core.training.specimen import normalised, reframed, soup
 from part_core.training.truth import Truth
 
-Form = Literal["skin", "cloud", "scan"]
+Form = Literal["skin", "cloud", "scan", "remeshed", "captured", "view"]
 FIRST_SEED = 100_000  # neither trained nor validated on
 MAX_INSTANCES = 20  # of a target, as in the paper
 OWN_SHARE = 0.8  # of the smallest library, at most, are the targets' own parts
+MAX_FACES = 20_000
 SKIN_CELL = 1 / 80  # of the radius
 
 
@@ -60,12 +63,38 @@ class Suite:
         return [replace(part, name=f"p{number:05}") for number, part in enumerate(parts)]
 
 
-def target(truth: Truth, form: Form, seed: int) -> Shape:
+def case(truth: Truth, form: Form, seed: int) -> tuple[Shape, Placed]:
+    """A target and its true parts. What a scanner made is saved at any angle."""
     rng = np.random.default_rng(seed)
     corners, owner = soup(truth)
-    if form == "skin":
-        return Shape(truth.name, *_skin(corners, rng))
-    return Shape(truth.name, targets.sample(corners, owner, form, POINTS, rng)[0])
+    match form:
+        case "skin":
+            shape = Shape(truth.name, *_skin(corners, rng))
+        case "remeshed":
+            shape = Shape(truth.name, *scans.rounded(_skin(corners, rng), rng))
+        case "captured":
+            shape = Shape(truth.name, *scans.captured(_skin(corners, rng), rng)).without_loose_vertices()
+        case "view":
+            shape = Shape(truth.name, scans.picture(corners, rng, rng.uniform(2, 4), 360, rng.uniform(0.001, 0.004)))
+        case _:
+            shape = Shape(truth.name, targets.sample(corners, owner, form, POINTS, rng)[0])
+    return tumbled(shape, true_parts(truth), rng) if form in ("captured", "view") else (shape, true_parts(truth))
+
+
+def tumbled(shape: Shape, true: Placed, rng: np.random.Generator) -> tuple[Shape, Placed]:
+    turn = poses.join(Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(size=3))
+    moved = replace(shape, vertices=poses.apply(turn, shape.vertices))
+    return moved, [(part, poses.compose(turn, pose)) for part, pose in true]
+
+
+def target(truth: Truth, form: Form, seed: int) -> Shape:
+    return case(truth, form, seed)[0]
+
+
+def whole(data: str, shapes: int, seed: int) -> list[Truth]:
+    """Assemblies that are light enough to be one part each."""
+    source = _assemblies(data, np.random.default_rng([seed, 1]))
+    return list(islice((t for t in source if sum(len(t.parts[p].faces) for p in t.part) < MAX_FACES), shapes))
 
 
 def write(folder: Path, shapes: Sequence[Shape]) -> None:

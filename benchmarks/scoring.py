@@ -1,6 +1,7 @@
 """The right part in the right place, by geometry alone. Lengths are in radii of the target."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
@@ -45,29 +46,43 @@ def mean_f1(
     )
 
 
-def judge(true: Placed, found: Placed, target: Shape) -> Verdict:
-    parts = {shape: Part.analyse(shape) for shape in {shape for shape, _ in (*true, *found)}}
+def distances(placed: Placed, points: np.ndarray) -> np.ndarray:
+    """(C, N) from each placed part."""
+    parts = [(_analysed(shape), pose) for shape, pose in placed]
+    gaps = [part.distances(poses.compose(pose, part.to_file), points) for part, pose in parts]
+    return np.array(gaps).reshape(len(placed), len(points))
 
-    def gaps(shape: Shape, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return parts[shape].distances(poses.compose(pose, parts[shape].to_file), points)
+
+def same(true: Placed, found: Placed, tolerance: float = TOLERANCE) -> np.ndarray:
+    """(T, F) whether each lies on the other."""
 
     def lies_on(placed: Placed, others: Placed) -> np.ndarray:
-        clouds = [poses.apply(pose, _points(shape, PART_POINTS)) for shape, pose in placed]
-        near = [[(gaps(*other, cloud) < TOLERANCE).mean() >= SHARE for other in others] for cloud in clouds]
-        return np.array(near, bool).reshape(len(placed), len(others))
+        near = np.zeros((len(placed), len(others)), bool)
+        for row, (shape, pose) in zip(near, placed, strict=True):
+            cloud = poses.apply(pose, _points(shape, PART_POINTS))
+            close = np.flatnonzero(np.median(distances(others, cloud[:3]), axis=1) < tolerance)
+            row[close] = (distances([others[index] for index in close], cloud) < tolerance).mean(1) >= SHARE
+        return near
 
+    return lies_on(true, found) & lies_on(found, true).T
+
+
+def judge(true: Placed, found: Placed, target: Shape, tolerance: float = TOLERANCE) -> Verdict:
     seen = _points(target, TARGET_POINTS)
-    distances = np.array([gaps(*each, seen) for each in true])
-    owned = np.bincount(distances.argmin(0)[distances.min(0) < TOLERANCE], minlength=len(true))
-    required, same = owned >= LEAST_SEEN * len(seen), lies_on(true, found) & lies_on(found, true).T
-    rows, columns = linear_sum_assignment(same * (1.0 + required[:, None]), maximize=True)
-    hit = same[rows, columns]
+    gaps = distances(true, seen)
+    owned = np.bincount(gaps.argmin(0)[gaps.min(0) < TOLERANCE], minlength=len(true))
+    required, is_same = owned >= LEAST_SEEN * len(seen), same(true, found, tolerance)
+    rows, columns = linear_sum_assignment(is_same * (1.0 + required[:, None]), maximize=True)
+    hit = is_same[rows, columns]
     recall, precision = required[rows[hit]].sum() / required.sum(), hit.sum() / max(len(found), 1)
     f1 = 200 * recall * precision / max(recall + precision, 1e-9)
     return Verdict(float(f1), ~np.isin(range(len(found)), columns[hit]))
 
 
+_analysed = lru_cache(maxsize=500)(Part.analyse)
+
+
 def _points(shape: Shape, count: int) -> np.ndarray:
     if shape.is_cloud:
-        return shape.vertices[:count]
+        return shape.vertices[:: 1 + len(shape.vertices) // count]
     return sample_triangles(shape.triangles(), count, np.random.default_rng(0))[0]

@@ -4,6 +4,7 @@ The one pose convention: a matrix acts on column vectors and takes a part's coor
 """
 
 import json
+import math
 from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from .errors import InputError
 
 FORMAT = 1
+SURE = 0.9  # the confidence under which an artist should look twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,11 @@ class Placement:
     matrix: np.ndarray  # (4, 4) float64
     fit: float  # share of the part's exposed surface that lies on the target, 0 to 1
     proposer: str
+    confidence: float = math.nan  # the chance that this is the target's own part in its place; the fit if not given
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.confidence):
+            object.__setattr__(self, "confidence", self.fit)
 
     def scaled(self, factor: float) -> "Placement":
         """About the target's origin."""
@@ -62,6 +69,7 @@ class Assembly:
                 "part": p.part,
                 "matrix": p.matrix.tolist(),
                 "fit": round(p.fit, 4),
+                "confidence": round(p.confidence, 4),
                 "proposer": p.proposer,
                 "exact": p.is_exact,
             }
@@ -84,7 +92,9 @@ class Assembly:
         if stored["format"] != FORMAT:
             raise InputError(f"result format {stored['format']} is not known: this version reads {FORMAT}")
         placements = tuple(
-            Placement(p["part"], np.array(p["matrix"], np.float64), p["fit"], p["proposer"])
+            Placement(
+                p["part"], np.array(p["matrix"], np.float64), p["fit"], p["proposer"], p.get("confidence", p["fit"])
+            )
             for p in stored["placements"]
         )
         if structure := stored.get("structure"):

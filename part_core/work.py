@@ -6,22 +6,25 @@ import numpy as np
 
 from part_core import exact, modular
 from part_core.assembly import Assembly, Placement
+from part_core.geometry.normals import fills_a_volume
 from part_core.kernels import devices
 from part_core.library import Library
 from part_core.library.stock import Stock
-from part_core.progress import Progress, within
+from part_core.progress import Progress, silent, within
 from part_core.result import notes, report, structure
 from part_core.search import constraints, loop
 from part_core.search.context import SearchContext
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.target import background, scene, shells, strays, tiles
-from part_core.target.surface import Surface
+from part_core.target.background import Background
 
 NEGLIGIBLE = 1e-4  # share of the target's area that is not worth a search
 PARTS_AN_OBJECT = 10  # a remainder is judged as part of an object of this many copies, not of a whole level
 WHOLLY = 0.9  # of a face
-BUILT = 0.75  # of an unfurnished room: if the kit's parts cover more, it is a cabinet
+BUILT = 0.5  # of what seems background: if the kit's own parts cover more, it is a side of a cabinet
+NEAR = 4  # radii of the largest part, within which a scan could be one such object
+CHIEF = 0.7  # of what stands on the ground: a group with more is the thing that was scanned
 BY_CHANCE = 0.5  # of a blockout's area; fewer exact copies are boxes that happen to have a wall's size
 
 
@@ -115,42 +118,61 @@ class Work:
 
     def searched(self, progress: Progress) -> "Work":
         """With the closest parts for what is left."""
-        rng = np.random.default_rng(self.settings.seed)
-        if self.settings.background=="auto" and (found := background.of(self.target, self.left, self.library, rng)):
-            self._search(scene.tiles_of(self.target, self.left & self._without(found.members, notes.ROOM), found, self.library, rng), rng, progress)
+        rng, target, settings = np.random.default_rng(self.settings.seed), self.target, self.settings
+        wanted, contents = self.left.copy(), np.zeros_like(self.left)
+        if settings.method == "paper":
+            self._search([tiles.Tile(target, np.flatnonzero(wanted), tiles.EVERYWHERE)], rng, progress)
             return self
-        return self._as_objects(rng, progress)
-
-    def _as_objects(self, rng: np.random.Generator, progress: Progress) -> "Work":
-        if self.settings.method == "paper":
-            self._search(
-                [tiles.Tile(self.target, np.flatnonzero(self.left), tiles.EVERYWHERE)], rng, progress
-            )
-            return self
-        wanted, contents = self.left, np.zeros_like(self.left)
-        if not self.target.is_cloud:
-            wanted = wanted & self._without(strays.spikes(self.target) & wanted, notes.SPIKE)
-        if not self.placements and not self.target.is_cloud:
-            lining, contents = shells.enclosed(self.target)
+        if not target.is_cloud:
+            wanted &= self._without(strays.spikes(target) & wanted, notes.SPIKE)
+        if not self.placements and not target.is_cloud:
+            lining, contents = shells.enclosed(target)
             if self.sizes[contents].sum() < tiles.SMALLEST_PIECE * self.library.table.area.min():
                 lining, contents = lining | contents, np.zeros_like(contents)  # mere bubbles
-            wanted = wanted & self._without(lining, notes.SHELLS)
-        if not contents.any() or self.stock.use_all:
-            self._search(self._tiles(wanted), rng, progress)
-            return self
+            wanted &= self._without(lining, notes.SHELLS)
+        may_ignore = settings.background == "auto" and not self.stock.use_all and wanted.any()
+        if may_ignore and (found := background.of(target, wanted, self.library, rng)):
+            if not self._is_built(wanted, found, rng):
+                as_scene = self._as_scene(wanted, found, rng, progress)
+                if as_scene.placements or not found.is_closed:
+                    return as_scene
+        if self.stock.use_all:
+            contents[:] = False
         # Apart, since no free space is known within a closed surface.
-        self._search(self._tiles(wanted & contents), rng, within(progress, 0, 0.5))
-        with_walls = self._branch()
-        with_walls._search(self._tiles(wanted & ~contents), rng, within(progress, 0.5, 0.5))
-        is_built = not with_walls.is_loose and len(with_walls.placements) > len(self.placements)
-        if is_built or self.is_loose or not self.placements:
-            return with_walls
-        self._without(wanted & ~contents, notes.ROOM)  # the kit has what it holds, and not what it is made of
+        self._search(self._tiles(wanted & contents) + self._tiles(wanted & ~contents), rng, progress)
         return self
+
+    def _is_built(self, wanted: np.ndarray, found: Background, rng: np.random.Generator) -> bool:
+        """Whether a quick search finds the kit's own parts in what seems to be background."""
+        rest = self.target.only(np.flatnonzero(wanted))
+        if strays.bulk_radius(rest) > (tiles.SPAN if found.is_closed else NEAR) * self.library.radii.max():
+            return False
+        trial = self._branch()
+        trial.settings = replace(self.settings, scale="fixed", effort="fast", optimiser="auto")
+        trial._search([tiles.Tile(rest, np.flatnonzero(wanted), tiles.EVERYWHERE, is_wanted=False)], rng, silent)
+        return bool(np.average(trial.partly[found.members], weights=self.sizes[found.members]) > BUILT)
+
+    def _as_scene(self, wanted: np.ndarray, found: Background, rng: np.random.Generator, progress: Progress) -> "Work":
+        """Without the background, or the things on it that the library lacks."""
+        work = self._branch()
+        things = wanted & work._without(found.members, notes.BACKGROUND)
+        groups = scene.tiles_of(self.target, things, found, self.library, rng)
+        sizes = np.array([self.sizes[tile.members].sum() for tile in groups])
+        if len(groups) and sizes[0] > CHIEF * sizes.sum() and not (found.is_closed or self.placements):
+            groups[0] = replace(groups[0], is_wanted=True)
+        work._search(groups, rng, progress)
+        for tile in groups:
+            things[tile.members] &= not (tile.is_wanted or work.partly[tile.members].any())
+        is_unknown = things & (work.partly == 0)
+        work.sizes[is_unknown] = 0
+        if any(is_unknown[tile.members].all() for tile in groups):
+            work.notes.append(notes.UNKNOWN)
+        return work
 
     def _branch(self) -> "Work":
         """A copy, on which another reading of the target can be tried."""
         other = replace(self, placements=[*self.placements], notes=[*self.notes], jobs={**self.jobs})
+        other.whole = self.whole
         other.sizes, other.left, other.partly = self.sizes.copy(), self.left.copy(), self.partly.copy()
         return other
 
@@ -162,21 +184,27 @@ class Work:
             if not self.stock.counts.any():
                 break
             steps = within(progress, number / len(found), 1 / len(found))
+            if tile.shape.is_cloud and not self.stock.use_all and fills_a_volume(rng.permutation(tile.shape.vertices)):
+                self.notes += [notes.SHAPELESS] * (tile.is_wanted and notes.SHAPELESS not in self.notes)
+                continue
             device = devices.resolve(settings.device, steps)
             steps("Sampling the target", 0)
-            surface = Surface.sample(tile.shape, settings.tolerance, rng, tile.surroundings, device)
+            surface = tile.surface(settings.tolerance, rng, device)
             context = SearchContext.of(
                 surface, self.library, self.stock, settings, rng, device, allowed
             )
-            context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum())
+            context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum(), is_wanted=tile.is_wanted)
             self._add(tile, context, loop.solve(context, settings, steps))
 
     def _add(self, tile: tiles.Tile, context: SearchContext, answer: loop.Answer) -> None:
-        chosen = answer.chosen[tile.holds(answer.chosen.pose[:, :, 3] + context.surface.centre)]
+        is_own = tile.holds(answer.chosen.pose[:, :, 3] + context.surface.centre)
+        chosen = answer.chosen[is_own]
         if not len(chosen):
             self.tolerance = self.tolerance or context.surface.tolerance
             return
-        self.placements += report.placements(context, chosen)  # a loose search would flatter the fits
+        # A loose search would flatter the fits.
+        strict = answer.context.on(context.surface.seen_by(answer.context.surface.sight)) if answer.context.is_loose else answer.context
+        self.placements += report.placements(replace(strict, is_loose=False), chosen, answer.confidence[is_own])
         sizes, tolerance = self.sizes[tile.members], answer.context.surface.tolerance
         shares = report.explained(answer.context, chosen, self.target, tile.members, sizes)
         self.partly[tile.members] = np.maximum(self.partly[tile.members], shares)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from part_core import presets, protocol
-    from part_core.assembly import Assembly, Placement
+    from part_core.assembly import SURE, Assembly, Placement
     from part_core.errors import InputError
     from part_core.formats.tables import parts_list
     from part_core.photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from part_core.storage import ledger
 else:
     from . import presets, protocol
-    from .assembly import Assembly, Placement
+    from .assembly import SURE, Assembly, Placement
     from .errors import InputError
     from .formats.tables import parts_list
     from .photo.inputs import REMOVER_TERMS, SHAPE_TERMS, Photo, Setup, read_photo
@@ -28,6 +28,7 @@ __all__ = [
     "MAX_STOCK",
     "REMOVER_TERMS",
     "SHAPE_TERMS",
+    "SURE",
     "Assembly",
     "InputError",
     "Photo",

@@ -1,4 +1,4 @@
-"""Colours results by part or by fit, through their own Object Color. No material is touched."""
+"""Colours results by part or by confidence, through their own Object Color. No material is touched."""
 
 import colorsys
 from typing import Any
@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from . import properties, records, stamps
+from . import properties, records, stamps, summary
 
 Colour = tuple[float, float, float]
 
@@ -47,7 +47,7 @@ def refresh(scene: Scene) -> None:
         if not records.has(root, records.NAME):
             colour = REMAINDER
         else:
-            colour = hues[root[records.NAME]] if mode == "PART" else _of_fit(root.get(records.FIT, 0.0))
+            colour = hues[root[records.NAME]] if mode == "PART" else _of_fit(summary.standing(scene, root))
         for obj in placed.objects:
             if obj == root or obj in in_results[placed.collection]:  # not what the artist has parented to it
                 _paint(obj, colour)

@@ -78,6 +78,7 @@ class Duplicator:
         root, (x, y, z, w) = family[0], pose.rows
         root[records.RESULT], root[records.HOME] = token, x + y + z + w
         root[records.FIT], root[records.EXACT] = placement.fit, placement.is_exact
+        root[records.CONFIDENCE] = placement.confidence
         family = _put(root, pose, collection) + family
         if (kind := (placement.part, pose.is_sheared)) not in self._makes:
             self._makes[kind] = self._stamper.make(root, family)

@@ -26,7 +26,7 @@ COLOUR_MODES = (
     (
         "FIT",
         "Fit",
-        "Blue for a good fit, through yellow to red for a poor one, and magenta for the remainder",
+        "Blue for a sure instance, through yellow to red for a doubtful one, and magenta for the remainder",
     ),
 )
 
@@ -143,6 +143,7 @@ class Summary(bpy.types.PropertyGroup):
     ignored: FloatProperty(name="Ignored", description="The largest share of a target that needed no parts")
     notes: StringProperty(name="Notes", description="What was assumed and what to try, a line each")
     worst_fit: FloatProperty(name="Worst Fit")
+    unsure: IntProperty(name="Unsure", description="How many instances have a confidence under 90%")
     locked: IntProperty(name="Locked")
     units: FloatProperty(name="Units", description="The factor that Fit Units found", default=1)
     bodies: IntProperty(name="Bodies", description="Groups of parts that touch; 0 if that is not known")
@@ -165,7 +166,7 @@ class SceneProperties(bpy.types.PropertyGroup):
     active_part: IntProperty(name="Part", options=set())
     poor_fit: FloatProperty(
         name="Poor Fit",
-        description="A fit is poor if less than this share of a part's exposed surface lies on the target",
+        description="An instance is poor if its confidence is under this; or, in an approximation, its fit",
         default=90,
         min=0,
         max=100,

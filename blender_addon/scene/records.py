@@ -22,6 +22,7 @@ UNITS = "part_units"
 # On a root:
 STAMP = "part_stamp"  # see stamps.py
 NAME, FIT, EXACT, LOCKED = "part_name", "part_fit", "part_exact", "part_locked"
+CONFIDENCE = "part_confidence"
 HOME = "part_home"  # the matrix that the run gave it, row by row
 SWAPPED = "part_swapped"  # the `name` of the part that the run put there, and whether it was `exact`
 REMAINDER, LIFTED = "part_remainder", "part_lifted"
@@ -31,7 +32,7 @@ COLOUR = "part_colour"  # a coloured object's own colour, and the one that it wa
 MADE = "part_made"  # a mesh that goes with its last object
 
 ON_OBJECTS = frozenset(
-    {VERSION, RESULT, STAMP, NAME, FIT, EXACT, LOCKED, HOME, SWAPPED, REMAINDER, LIFTED, HOLDER, COLOUR}
+    {VERSION, RESULT, STAMP, NAME, FIT, CONFIDENCE, EXACT, LOCKED, HOME, SWAPPED, REMAINDER, LIFTED, HOLDER, COLOUR}
 )
 
 
@@ -47,6 +48,11 @@ class Placed:
 def has(block: Any, name: str) -> bool:
     """Whether it has this custom property."""
     return name in block
+
+
+def confidence(root: Object) -> float:
+    """That of an instance which was stored without one is its fit."""
+    return root.get(CONFIDENCE, root.get(FIT, 0.0))
 
 
 def results(scene: Scene) -> list[Collection]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Collection, Object, Scene
 
-from ..core import Assembly, Placement, parts_list
+from ..core import SURE, Assembly, Placement, parts_list
 from . import properties, records
 
 MAX_NOTES = 8  # that the panel has room for
@@ -22,6 +22,12 @@ def latest(scene: Scene) -> list[Collection]:
 def instances(scene: Scene) -> list[Object]:
     """The roots of the latest result's instances, as they are now."""
     return [root for root in records.roots(scene, latest(scene)) if records.has(root, records.NAME)]
+
+
+def standing(scene: Scene, root: Object) -> float:
+    """By which an instance is good or poor: its confidence. No stand-in has any, so those go by their fit."""
+    is_approximation = properties.of(scene).summary.job == "approximate"
+    return root.get(records.FIT, 0.0) if is_approximation else records.confidence(root)
 
 
 def begin(scene: Scene, run: str, results: list[tuple[str, Assembly]], parts: list[str]) -> None:
@@ -72,6 +78,7 @@ def recount(scene: Scene, parts: Iterable[str] | None = None) -> None:
     summary.approximate = sum(not root.get(records.EXACT) for root in roots)
     summary.locked = sum(bool(root.get(records.LOCKED)) for root in roots)
     summary.worst_fit = min((root.get(records.FIT, 0.0) for root in roots), default=0.0)
+    summary.unsure = sum(records.confidence(root) < SURE for root in roots)
     limits = {row.name: (row.is_limited, row.stock) for row in stored.parts}
     names = {*(limits if parts is None else parts), *counts, *properties.limits(stored)}
     stored.parts.clear()
@@ -84,7 +91,7 @@ def recount(scene: Scene, parts: Iterable[str] | None = None) -> None:
 
 def csv(scene: Scene) -> bytes:
     def placement(root: Any) -> Placement:
-        return Placement(root[records.NAME], np.eye(4), root.get(records.FIT, 0.0), "")
+        return Placement(root[records.NAME], np.eye(4), root.get(records.FIT, 0.0), "", records.confidence(root))
 
     assembly = Assembly(tuple(map(placement, instances(scene))), 0.0)
     return parts_list(assembly, properties.limits(properties.of(scene)))

@@ -28,11 +28,11 @@ class _OnResult:
 
 
 def _is_poor(root: Object, context: Context) -> bool:
-    return 100 * root.get(records.FIT, 0.0) < properties.of(context.scene).poor_fit
+    return 100 * summary.standing(context.scene, root) < properties.of(context.scene).poor_fit
 
 
 class SelectPoorFits(_OnResult, bpy.types.Operator):
-    """Select the instances of the latest result whose fit is below the threshold. The worst becomes active"""
+    """Select the instances of the latest result with a confidence below the threshold. The worst becomes active"""
 
     bl_idname = "part.select_poor_fits"
     bl_label = "Select Poor Fits"
@@ -45,7 +45,7 @@ class SelectPoorFits(_OnResult, bpy.types.Operator):
         for root in shown:
             root.select_set(True)
         if shown:
-            context.view_layer.objects.active = min(shown, key=lambda root: root.get(records.FIT, 0.0))
+            context.view_layer.objects.active = min(shown, key=lambda root: summary.standing(context.scene, root))
         hidden = f", of which {len(poor) - len(shown):,} hidden" * (len(shown) < len(poor))
         self.report({"INFO"}, counted(len(poor), "poor fit") + hidden)
         return {"FINISHED"}

@@ -56,7 +56,7 @@ class RefinePanel(Sidebar, bpy.types.Panel):
             _draw_offer(layout.column(align=True), root)
         else:
             if root:
-                layout.label(text=_with_fit(root[records.NAME], root.get(records.FIT, 0.0)), icon=_lock(root))
+                layout.label(text=_with_fit(root[records.NAME], summary.standing(context.scene, root)), icon=_lock(root))
             else:
                 layout.label(text="Select an instance", icon="INFO")
             layout.operator(operators.FindRunnersUp.bl_idname, icon="VIEWZOOM")
@@ -133,7 +133,8 @@ def _draw_summary(layout: UILayout, context: Context, figures: Any) -> None:
     layout.label(text=f"{counted(figures.instances, 'instance')} of {counted(figures.kinds, 'part')}")
     exactness = f"{figures.approximate:,} approximate" if figures.approximate else "All exact"
     layout.label(text=exactness + f", {figures.locked:,} locked" * bool(figures.locked))
-    layout.label(text=f"Worst fit {figures.worst_fit:.1%}")
+    unsure = f", {figures.unsure:,} to check" if figures.unsure and figures.job != "approximate" else ""
+    layout.label(text=f"Worst fit {figures.worst_fit:.1%}{unsure}")
     if figures.units != 1:
         layout.label(text=f"Kit scaled {factor_text(figures.units)}")
     layout = layout.column(align=True)

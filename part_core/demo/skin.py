@@ -27,7 +27,7 @@ def outer_skin(solids: Posed, cell: float) -> Mesh:
         nodes = np.mgrid[box].reshape(3, -1).T * cell + origin
         inside[box] |= (_distance([(solid, matrix)], nodes, cell) < 0).reshape(inside[box].shape)
     centres, faces = surface_net(inside)
-    return _project(solids, _relax(_project(solids, origin + centres * cell, cell), faces), cell), faces
+    return _project(solids, relax(_project(solids, origin + centres * cell, cell), faces), cell), faces
 
 
 def surface_net(inside: np.ndarray) -> Mesh:
@@ -40,7 +40,7 @@ def surface_net(inside: np.ndarray) -> Mesh:
     return np.column_stack(np.unravel_index(cells, inside.shape)) + 0.5, faces
 
 
-def _relax(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def relax(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Move each vertex towards its neighbours, which evens out the slivers that projection leaves."""
     edges = sparse.csr_array((np.ones(faces.size), (faces.ravel(), np.roll(faces, 1, axis=1).ravel())))
     for _ in range(RELAXING_STEPS):

@@ -92,7 +92,7 @@ def propose(target: Shape, library: Library, stock: Stock, settings: Settings, p
     for copy in copies:
         pattern = patterns[copy.part]
         pose = poses.shifted(copy.pose, centre - copy.pose[:, :3] @ pattern.centre)
-        placements.append(Placement(pattern.shape.name, poses.to_matrix(pose), copy.share, "exact"))
+        placements.append(Placement(pattern.shape.name, poses.to_matrix(pose), copy.share, "exact", 1.0))
     left[:], reach = False, float(max((copy.reach for copy in copies), default=0))
     left[mesh.source[free]] = True
     return Copies(placements, np.array([copy.part for copy in copies], int), left, reach)

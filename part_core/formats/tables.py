@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from statistics import fmean
 
-from ..assembly import Assembly
+from ..assembly import SURE, Assembly
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet evaluates a cell that starts so
 
@@ -28,18 +28,19 @@ def account(assembly: Assembly) -> str:
 def parts_list(assembly: Assembly, stock: Mapping[str, int] | None = None) -> bytes:
     """CSV with a row for each part in use. The byte-order mark tells spreadsheets that it is UTF-8.
 
-    With `stock` there is a last column, which is empty for a part without a limit.
+    With `stock` there is a column more, which is empty for a part without a limit.
     """
-    fits = defaultdict(list)
+    by_part = defaultdict(list)
     for placement in assembly.placements:
-        fits[placement.part].append(placement.fit)
+        by_part[placement.part].append(placement)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["part", "count", "mean_fit", "lowest_fit"] + ["stock"] * (stock is not None))
-    for part, values in sorted(fits.items()):
-        name = f"'{part}" if part.startswith(FORMULA_STARTS) else part
+    writer.writerow(["part", "count", "mean_fit", "lowest_fit", *["stock"] * (stock is not None), "lowest_confidence"])
+    for part, placements in sorted(by_part.items()):
+        name, fits = f"'{part}" if part.startswith(FORMULA_STARTS) else part, [each.fit for each in placements]
         limit = [] if stock is None else [stock.get(part, "")]
-        writer.writerow([name, len(values), f"{fmean(values):.4f}", f"{min(values):.4f}", *limit])
+        lowest = min(each.confidence for each in placements)
+        writer.writerow([name, len(fits), f"{fmean(fits):.4f}", f"{min(fits):.4f}", *limit, f"{lowest:.4f}"])
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
@@ -49,6 +50,8 @@ def _counted(count: int, noun: str) -> str:
 
 def _remarks(assembly: Assembly) -> list[str]:
     found = [f"kit scaled by {assembly.units:.4g}"] if assembly.units != 1 else []
+    if assembly.job != "approximate" and (unsure := sum(p.confidence < SURE for p in assembly.placements)):
+        found.append(f"{unsure:,} to check")
     if (structure := assembly.structure) and not all(placement.is_exact for placement in assembly.placements):
         found += [f"{structure.bodies} separate bodies"] * (structure.bodies > 1)
         found += [_counted(len(structure.overlaps), "deep overlap")] * bool(structure.overlaps)

@@ -13,6 +13,7 @@ PATCH = 7  # standard deviations of the noise that a plane must reach to each si
 NOISE_POINTS = 5000  # among more, neighbours share their errors and their rows of pixels
 NOISE_PATCHES = 600
 NOISE_PER_SLAB = 5.2  # measured on a plane with Gaussian noise
+VOLUME_POINTS, SOLID = (300, 5000, 200_000), 0.21  # scales; and noise over a patch's radius, 0.25 in a volume
 AXIS_PULL = 0.02  # lets the given axes decide where the neighbourhood is flat
 SNAP = np.cos(np.radians(7))  # a frame this close to the given axes is taken to mean them
 
@@ -47,14 +48,30 @@ def fit_planes(points: np.ndarray, least_noise: float = 0) -> Planes:
 
 
 def noise_of(points: np.ndarray) -> float:
-    """From how thin a slab around a plane through three neighbours holds half of them.
+    """The standard deviation of points across their surface. They are in random order."""
+    return _slab(_patches(points[:NOISE_POINTS])) if len(points) >= NEIGHBOURS[0] else 0.0
 
-    A least-squares plane would take the two sides of a thin board for noise. The points are in random order.
+
+def fills_a_volume(points: np.ndarray) -> bool:
+    """Whether they form a surface at no scale. They are in random order."""
+    scales = (_patches(points[:count]) for count in VOLUME_POINTS)
+    return len(points) > VOLUME_POINTS[0] and all(
+        _slab(patches) > SOLID * np.median(np.linalg.norm(patches[:, -1], axis=1)) for patches in scales
+    )
+
+
+def _patches(points: np.ndarray) -> np.ndarray:
+    """(N, K, 3) offsets from some of the points to their neighbours."""
+    some = points[:NOISE_PATCHES]
+    return points[cKDTree(points).query(some, NEIGHBOURS[0])[1]] - some[:, None]
+
+
+def _slab(patches: np.ndarray) -> float:
+    """The noise, from how thin a slab around a plane through three points of a patch holds half of it.
+
+    A least-squares plane would take the two sides of a thin board for noise.
     """
-    points, count = points[:NOISE_POINTS], NEIGHBOURS[0]
-    if len(points) < count:
-        return 0.0
-    patches = points[cKDTree(points).query(points[:NOISE_PATCHES], count)[1]] - points[:NOISE_PATCHES, None]
+    count = patches.shape[1]
     first, second = np.triu_indices(count - 1, 1)
     normals = np.cross(patches[:, first + 1], patches[:, second + 1]).astype(np.float64)
     heights = np.sort(np.abs(unit(normals) @ patches.swapaxes(1, 2)), axis=2)[..., count // 2 - 1]

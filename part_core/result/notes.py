@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
-from part_core.assembly import Assembly
+from part_core.assembly import SURE, Assembly
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.settings import Settings
 from part_core.shape import Shape
 
-POOR = 0.9  # a coverage or a fit under which an artist would look twice; the panel's default
+POOR = 0.9  # a coverage under which an artist would look twice
 
-ROOM = "The target was taken for a room, so its floor, walls and ceiling were left out."
+BACKGROUND = "Ground, walls or a table were left out. Set background to none to build them too."
+UNKNOWN = "Things that the library seems to lack were left out."
+SHAPELESS = "Points that fill a volume, and form no surface, got no parts."
+LEVELLED = "The floor is tilted, so parts stand square to it."
 SHELLS = "A second skin inside the target was left out."
 SPIKE = "A spike to a stray vertex was left out."
 GUESSED_UNITS = "The kit's scale is a guess, since no factor made its parts fit exactly."
@@ -32,10 +35,10 @@ def advice(
     result: Assembly, target: Shape, library: Library, left: Stock, settings: Settings
 ) -> Iterator[str]:
     """Why a result is empty or poor, and what to try. `left` is the stock that it did not use."""
-    poor = sum(not each.is_exact and each.fit < POOR for each in result.placements)
-    if poor and result.job != "approximate":
-        yield f"Check the placements with a fit under {POOR:.0%}: {poor:,} of {len(result.placements):,}."
-    is_short = result.coverage < POOR
+    unsure = sum(each.confidence < SURE for each in result.placements)
+    if unsure and result.job != "approximate":
+        yield f"Check the placements with a confidence under {SURE:.0%}: {unsure:,} of {len(result.placements):,}."
+    is_short = result.coverage < POOR or not result.placements
     if not is_short and result.job != "approximate":
         return
     if len(library.parts) == 1 and settings.inventory is None:
@@ -56,7 +59,9 @@ def advice(
 def _shortfall(result: Assembly, target: Shape, settings: Settings) -> str:
     if not settings.searches and target.is_cloud:
         return "A point cloud holds no exact copies. Set match to auto."
-    if ROOM in result.notes and not result.placements:
+    if SHAPELESS in result.notes and not result.placements:
+        return "Check that the target's columns are X, Y and Z."
+    if BACKGROUND in result.notes and not result.placements and settings.rotation != "free":
         return "No part fits what is left. Check the target's and the kit's up axes, or set rotation to free."
     tries = _remedies(result, settings)
     what = f"{1 - result.coverage:.0%} of the target" if result.placements else "the target"

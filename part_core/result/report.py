@@ -15,7 +15,7 @@ LARGE = 2  # tolerances squared by the area of a face for which its corners cann
 SPOTS = np.array([(i, j, 5 - i - j) for i in range(6) for j in range(6 - i)]) / 6 + 1 / 18  # on such a face
 
 
-def placements(context: SearchContext, chosen: Candidates) -> list[Placement]:
+def placements(context: SearchContext, chosen: Candidates, confidence: np.ndarray | None = None) -> list[Placement]:
     """Without the drift of single precision, so that a rigid pose is rigid and an upright one upright."""
     library, pose, fit = context.library, chosen.pose.astype(np.float64), fits(context, chosen)
     scales = poses.scales(pose)
@@ -31,6 +31,7 @@ def placements(context: SearchContext, chosen: Candidates) -> list[Placement]:
             poses.to_matrix(poses.compose(pose[index], poses.invert(library.parts[part].to_file))),
             float(fit[index]),
             str(chosen.origin[index]),
+            float((fit if confidence is None else confidence)[index]),
         )
         for index, part in enumerate(chosen.part)
     ]

@@ -15,6 +15,7 @@ from part_core.library.stock import stocked
 from part_core.progress import Progress
 from part_core.result import report
 from part_core.search.candidates import Candidates
+from part_core.search.constraints import PoseConstraints
 from part_core.search.context import SearchContext
 from part_core.search.objective import quality_at
 from part_core.search.propose.variants import SIDE_WEIGHTS
@@ -46,11 +47,12 @@ def runners_up(
     radius = float(np.linalg.norm(library.table.half[own] * poses.scales(pose)))
     near = _around(replace(target, vertices=target.vertices / size), pose[:, 3], REACH * radius)
     rng = np.random.default_rng(settings.seed)
-    surface = Surface.sample(near, 0, rng, pipeline.up_of(target, settings))
+    surface = Surface.sample(near, 0, rng)
     surface = replace(
         surface, tolerance=settings.tolerance / size or max(surface.tolerance, TOLERANCE * radius)
     )
-    context = SearchContext.of(surface, library, stock, settings, rng, CPU)
+    allowed = PoseConstraints.of(settings, near.with_up(pipeline.up_of(target, settings)))
+    context = SearchContext.of(surface, library, stock, settings, rng, CPU, allowed)
     present = Candidates.of(np.array([own]), poses.shifted(pose, -surface.centre)[None], "")
     is_place = quality_at(context, present, np.arange(surface.count))[0] > PERFECT / 4
     if not is_place.any():
@@ -62,7 +64,7 @@ def runners_up(
     best = _best_of_each(context, starts, present, is_place)
     gaps = context.kernels.cover(best.part, best.pose, np.flatnonzero(is_place), 2 * surface.tolerance)
     found = [
-        replace(each.scaled(size), fit=min(each.fit, float(covered)))
+        replace(each.scaled(size), fit=(fit := min(each.fit, float(covered))), confidence=fit)
         for each, covered in zip(
             report.placements(context, best), (gaps <= surface.tolerance).mean(1), strict=True
         )

@@ -26,6 +26,7 @@ class SearchContext:
     whole: float = 1.0  # area of the object that the surface is a remainder of, over its own
     effort: Effort = EFFORTS["normal"]
     constraints: PoseConstraints = FREE
+    is_wanted: bool = True  # or else one thing of many, which gets parts only if they are its own
     is_loose: bool = False  # the kit lacks the true parts, so few and large ones count for more than a fit
 
     @classmethod

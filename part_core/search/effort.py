@@ -14,7 +14,7 @@ class Effort:
     breadth: float  # factor on the sites that are tried and the candidates that are kept
 
     def for_remainder(self, share: float) -> "Effort":
-        patience = self.patience * (PERSISTENCE if share > UNSETTLED else 1)
+        patience = round(self.patience * (1 + (PERSISTENCE - 1) * min(share / UNSETTLED, 1) ** 2))
         return Effort(self.rounds, patience, self.breadth * min(max(share / UNSETTLED, NARROWEST), 1))
 
     def scaled(self, count: int) -> int:

@@ -13,10 +13,10 @@ import numpy as np
 
 from part_core.geometry.threads import side_by_side
 from part_core.progress import Progress, within
-from part_core.search import sensing
+from part_core.search import confidence, sensing
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
-from part_core.search.mosaic import Flaws
+from part_core.search.effort import Effort
 from part_core.search.propose import geometric, regions, relatives
 from part_core.search.refine import centring, fast
 from part_core.search.solution import Solution
@@ -25,35 +25,51 @@ from part_core.settings import Settings
 
 Proposer = Callable[[SearchContext, Solution, int], Candidates]  # the number is the round's
 
-STRICT=True
-ALT=1
 STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
-FAIR_TRY, HOPELESS = 2, 2.0  # rounds after the first, and the patchiness at which the true parts are given up
+NOISY = 0.1  # of a noisy target counts as unexplained whatever is found
+FAIR_TRY, HOPELESS = 2, 0.25  # rounds after the first, and the own share under which true parts are given up
+SUPPORTED, LIKELY = 0.4, 0.08  # the least support, and confidence, of a part that is placed as the true one
+COMPLETE, MOSTLY = 0.85, 0.5  # own shares: under which others stand in, and from which true parts stay then
+GROWTH = 0.02  # of the own share, without which the search of one thing of many ends
+GLANCE = 2, (0.3, 1.0)  # rounds at such a thing, and their least and most breadth: its area over a usual part's
+WHOLE_THING = 0.3  # of its tile, that a part must hold to stand in for a thing in a scene
 KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
 LOOSE_TOLERANCE = 0.02  # of the radius
 
 
 class Answer(NamedTuple):
     chosen: Candidates
+    confidence: np.ndarray
     context: SearchContext  # by which they were judged in the end
     is_approximation: bool = False  # the kit seems to have few or none of the true parts
 
 
 def solve(context: SearchContext, settings: Settings, progress: Progress) -> Answer:
     if settings.method == "paper":
-        return Answer(_published(context, settings, progress), context)
+        return _rated(context, _published(context, settings, progress))
     plain = (
         context
         if context.stock.use_all
         else replace(context, constraints=replace(context.constraints, scales=0))
     )
-    with proposers(plain, settings, progress) as steps:
-        plain, found = search(plain, steps, within(progress, 0, 0.6))
-    context = context.on(plain.surface)
-    if context.stock.use_all or (flaws := Flaws.of(plain, found)).patchiness < 1 or STRICT:
-        answer = Answer(_completed(context, centring.centred(plain, found.chosen)), context)
+    plain, found = _true_parts(plain, settings, within(progress, 0, 0.6))
+    context, support = context.on(plain.surface), confidence.support(plain, found)
+    share, true = confidence.own_share(found, support), np.flatnonzero(support > SUPPORTED)
+    # What is missing from a partial scan may as well be hidden, or something else that stood there.
+    least = COMPLETE if context.constraints.scales or context.surface.sight.blindness < 0.5 else HOPELESS
+    if context.stock.use_all:
+        answer = _rated(context, _completed(context, centring.centred(plain, found.chosen)), found)
+    elif share < least and (context.is_wanted or context.constraints.scales):
+        true = true[: len(true) * (share > MOSTLY or not context.is_wanted)]
+        loose = loosened(context, settings)
+        chosen = approximation(loose, found, true, settings, within(progress, 0.6, 0.4))
+        answer = Answer(chosen, _rated(context, chosen, found).confidence, loose, not len(true))
+    elif len(true):
+        answer = _rated(context, centring.centred(plain, found.chosen), found)
+        kept = true[answer.confidence[true] > LIKELY]
+        answer = Answer(answer.chosen[kept], answer.confidence[kept], context)
     else:
-        answer = _approximation(loosened(context, settings), flaws, settings, within(progress, 0.6, 0.4))
+        answer = _rated(context, Candidates.none())
     if settings.optimiser == "paper" and len(answer.chosen):
         from part_core.search import published
 
@@ -61,41 +77,76 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
     return answer
 
 
+def _true_parts(context: SearchContext, settings: Settings, progress: Progress) -> tuple[SearchContext, Solution]:
+    """One thing of many gets a glance first, and more only if that finds some of it but not all."""
+    effort, found = context.effort, None
+    if not context.is_wanted:
+        context, found = glanced(context, settings, progress)
+        if not GROWTH < _own_share(context, found) < COMPLETE:
+            return context, found
+    with proposers(context, settings, progress) as steps:
+        return search(replace(context, effort=effort), steps, progress, found, may_give_up=not context.stock.use_all)
+
+
+def glanced(context: SearchContext, settings: Settings, progress: Progress) -> tuple[SearchContext, Solution]:
+    rounds, limits = GLANCE
+    breadth = np.clip(context.surface.field.area / np.median(context.library.table.area), *limits)
+    with proposers(context, settings, progress, is_quick=True) as steps:
+        return search(replace(context, effort=Effort(rounds, 1, context.effort.breadth * breadth)), steps, progress)
+
+
+def _own_share(context: SearchContext, solution: Solution) -> float:
+    return confidence.own_share(solution, confidence.support(context, solution))
+
+
+def _rated(context: SearchContext, chosen: Candidates, found: Solution | None = None) -> Answer:
+    """Against the runners-up that were `found`."""
+    rivals = None if found is None else found.pool[np.arange(found.size, len(found.pool))]
+    return Answer(chosen, confidence.confidence(context, Solution.of(context, chosen, rivals)), context)
+
+
 def search(
-    context: SearchContext, steps: Sequence[Proposer], progress: Progress, start: Solution | None = None
+    context: SearchContext,
+    steps: Sequence[Proposer],
+    progress: Progress,
+    start: Solution | None = None,
+    may_give_up: bool = False,
 ) -> tuple[SearchContext, Solution]:
     """Propose, refine and select, each round aimed at what is still unexplained."""
     solution, effort = start or Solution.judge(context, Candidates.none()), context.effort
     refiners = [_every_round(fast.fit_together), _every_round(fast.polish)]
     stalls, left = 0, 1.0
+    # Within the noise, a wrong part explains its points too.
+    doubt = NOISY * min(4 * context.surface.noise / context.surface.tolerance, 1)
     for done in range(effort.rounds):
         progress("Searching for parts", done / effort.rounds)
         context, before = replace(context, effort=effort.for_remainder(left)), solution
         solution = solution.merged(context, [judged(context, steps, solution, done)])
-        if (wiser := sensing.updated(context, solution)) is not context:
+        if not context.is_loose and (wiser := sensing.updated(context, solution)) is not context:
             context, solution, before = wiser, solution.again(wiser), before.again(wiser)
         solution = solution.merged(context, [judged(context, refiners, solution, done)])
         is_fuller = context.stock.use_all and solution.size > before.size
         stalls = 0 if is_fuller or solution.value >= before.value + STALL else stalls + 1
-        left = len(regions.remainder(context, solution.chosen)) / context.surface.count
+        left = len(regions.remainder(context, solution.chosen)) / context.surface.count + doubt
         if stalls >= (effort if context.is_loose else effort.for_remainder(left)).patience:
             break
-        may_give_up = done >= FAIR_TRY and not (context.is_loose or context.stock.use_all)
-        if may_give_up and Flaws.of(context, solution).patchiness > HOPELESS and not STRICT:
+        if may_give_up and context.is_wanted and done >= FAIR_TRY and _own_share(context, solution) < HOPELESS:
+            break
+        if may_give_up and not context.is_wanted and _own_share(context, solution) < _own_share(context, before) + GROWTH:
             break
     return replace(context, effort=effort), solution
 
 
 @contextmanager
-def proposers(context: SearchContext, settings: Settings, progress: Progress) -> Iterator[list[Proposer]]:
-    steps = [
-        geometric.propose,
-        relatives.propose,
-        geometric.one_per_region,
-        geometric.one_per_mosaic,
-        geometric.trimmed,
-        *[relatives.alternatives]*ALT,
-    ]
+def proposers(
+    context: SearchContext, settings: Settings, progress: Progress, is_quick: bool = False
+) -> Iterator[list[Proposer]]:
+    """The quick ones need no network, and mend no mosaic."""
+    steps = [geometric.propose, relatives.propose]
+    if is_quick and settings.uses("geometric"):
+        yield [_every_round(step) for step in steps]
+        return
+    steps += [relatives.alternatives, geometric.one_per_region, geometric.one_per_mosaic, geometric.trimmed]
     if context.constraints.scales:
         steps.append(geometric.scaled)
     found = [_every_round(step) for step in steps if settings.uses("geometric")]
@@ -134,18 +185,18 @@ def _completed(context: SearchContext, chosen: Candidates) -> Candidates:
     )
 
 
-def _approximation(context: SearchContext, flaws: Flaws, settings: Settings, progress: Progress) -> Answer:
-    """If most parts are the true ones, they stay as they are, and only the rest is approximated."""
-    known, true = Solution.judge(context, flaws.solution.pool), flaws.true_parts()
+def approximation(
+    context: SearchContext, found: Solution, true: np.ndarray, settings: Settings, progress: Progress
+) -> Candidates:
+    """The `true` ones of the parts that were `found` stay as they are, and only the rest is approximated."""
+    known = Solution.judge(context, found.pool)
     known.cost[true] = -KEPT_REBATE
     with proposers(context, settings, progress) as steps:
-        context, found = search(
-            context, steps, progress, Solution.judge(context, Candidates.none()).merged(context, [known])
-        )
+        start = Solution.judge(context, Candidates.none()).merged(context, [known])
+        context, found = search(context, steps, progress, start)
     if len(true):
-        return Answer(found.chosen, context)
-    chosen = joining.joined(context, symmetry.symmetric(context, joining.unburied(context, found)))
-    return Answer(chosen, context, is_approximation=True)
+        return found.chosen
+    return joining.joined(context, symmetry.symmetric(context, joining.unburied(context, found)))
 
 
 def _every_round(propose: Callable[[SearchContext, Solution], Candidates]) -> Proposer:

@@ -20,6 +20,7 @@ PART_PENALTY = 0.0006  # and the first use of a part this much more
 AREA_PENALTY = 0.06  # for each unit of a part's area: against overlaps and needless buried bulk
 UNSEEN_REBATE = 0.98  # of that penalty, for area without points where the sensor was blind
 MISFIT_PENALTY = 0.25  # for each unit of a part's area that stands in free space
+CHANCE_PENALTY = 0.03  # for each unit of area, amid unknown things: a part hidden in one of them shows somewhere
 SCALE_PENALTY = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PENALTY = 0.02  # for each unit of area, so that only a part that needs it is mirrored
 LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
@@ -28,8 +29,9 @@ CLOSE_SHARE, CLOSE = 0.1, 0.8  # of a point's quality then, for lying within so 
 # Factors on the first two penalties if the kit lacks the true parts: for rigid parts, and for scaled ones.
 LOOSE_PENALTY, SCALED_PENALTY = 10.5, 6.5
 EXACT, REACH = 0.15, 3.0  # tolerances within which a clean point is on its true part, and on any part
+FURTHEST = 0.03, 1.25  # the latter is at most this share of the radius, or so many tolerances if that is more
 NOISE_REACH = 2.5  # the first of these, in standard deviations of the noise
-TWIST = 0.5  # tolerances added to the distance of a point whose normal disagrees
+TWIST = 0.2  # of that reach, added to the distance of a point whose normal disagrees
 
 
 def exact_reach(surface: Surface) -> float:
@@ -37,9 +39,15 @@ def exact_reach(surface: Surface) -> float:
     return max(EXACT * surface.tolerance, NOISE_REACH * surface.noise)
 
 
+def reach(context: SearchContext) -> float:
+    """Beyond which a point is better left unexplained."""
+    tolerance, furthest = context.surface.tolerance, FURTHEST[0] * context.surface.radius
+    return REACH * tolerance if context.is_loose else min(REACH * tolerance, max(furthest, FURTHEST[1] * tolerance))
+
+
 def qualities(context: SearchContext) -> np.ndarray:
-    """A point's quality at 256 distances, up to REACH tolerances."""
-    steps = np.linspace(0, REACH, 256)
+    """A point's quality at 256 distances, up to its `reach`."""
+    steps = np.linspace(0, reach(context), 256) / context.surface.tolerance
     if context.is_loose:  # nearly flat at first, so that no part is added only to bring another's points closer
         close = np.maximum(1 - (steps / CLOSE) ** 2, 0) ** 2
         quality = CLOSE_SHARE * close + (1 - CLOSE_SHARE) * (1 - (steps / REACH) ** 4) ** 2
@@ -50,8 +58,7 @@ def qualities(context: SearchContext) -> np.ndarray:
 
 
 def grading(context: SearchContext) -> Grading:
-    tolerance = context.surface.tolerance
-    return Grading(single(REACH * tolerance), single(TWIST * tolerance), qualities(context))
+    return Grading(single(reach(context)), single(TWIST * reach(context)), qualities(context))
 
 
 def quality_at(context: SearchContext, candidates: Candidates, points: np.ndarray) -> np.ndarray:
@@ -64,13 +71,13 @@ def probed(
     context: SearchContext,
     candidates: Candidates,
     probes: int,
-    reach: float = 0,
+    within: float = 0,
     worth: np.ndarray = NO_WORTH,
 ) -> Probed:
-    """A sample is on the target within `reach`, or within the field's own error if that is more."""
+    """A sample is on the target `within` this, or within the field's own error if that is more."""
     tolerance, slack = context.surface.tolerance, context.surface.field.slack
     start, width = LOOSE_OVERHANG if context.is_loose else (0, 1)
-    reaches = max(reach, slack), tolerance + slack, slack + start * tolerance, width * tolerance
+    reaches = max(within, slack), tolerance + slack, slack + start * tolerance, width * tolerance
     return context.kernels.probe(
         candidates.part, candidates.pose, probes, Reaches(*map(single, reaches)), worth
     )
@@ -80,7 +87,7 @@ def costs(context: SearchContext, candidates: Candidates, samples: Probed) -> np
     surface = context.surface
     unseen = (1 - samples.on.astype(np.float64)) * surface.sight.blindness
     misfit = (LOOSE_MISFIT if context.is_loose else MISFIT_PENALTY) * samples.misfit
-    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + misfit
+    rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + misfit + CHANCE_PENALTY * (not context.is_wanted)
     if context.constraints.scales:
         logs = np.log(poses.scales(candidates.pose))
         rate = rate + SCALE_PENALTY * (np.abs(logs).mean(1) + np.ptp(logs, axis=1))

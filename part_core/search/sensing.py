@@ -1,4 +1,4 @@
-"""What the chosen parts show of the sensor: where it was, and how far its points stray."""
+"""What the chosen parts show of the sensor: where it was."""
 
 from dataclasses import replace
 
@@ -17,12 +17,12 @@ MOVED = 0.15  # by which the views' weights must change, over their sum, for fre
 def updated(context: SearchContext, solution: Solution) -> SearchContext:
     """The same context, if they show nothing new."""
     surface, chosen, before = context.surface, solution.chosen, context.surface.sight
-    if before.side is None or not len(chosen):
+    if before.axes is None or not len(chosen):
         return context
     places = poses.apply(chosen.pose, context.library.table.samples[chosen.part, :SAMPLES]).reshape(-1, 3)
     is_unseen = gaps(surface, places) > surface.field.slack
     sight = before.given(places[is_unseen], np.repeat(context.shares(chosen) / SAMPLES, SAMPLES)[is_unseen])
-    if np.abs(sight.trust * sight.weights - before.trust * before.weights).sum() < MOVED * sight.weights.sum():
+    if np.abs(sight.weights - before.weights).sum() < MOVED * sight.weights.sum():
         return context
     return context.on(surface.seen_by(sight))
 

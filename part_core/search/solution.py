@@ -34,6 +34,12 @@ class Solution:
             costs(context, candidates, probed(context, candidates, SAMPLES)),
         )
 
+    @classmethod
+    def of(cls, context: SearchContext, chosen: Candidates, others: Candidates | None = None) -> "Solution":
+        """With these chosen, whether they pay or not."""
+        pool = chosen if others is None else Candidates.join([chosen, others])
+        return replace(cls.judge(context, pool), size=len(chosen))
+
     def again(self, context: SearchContext) -> "Solution":
         """The same choice, at the costs that other free space gives it."""
         return replace(self, cost=costs(context, self.pool, probed(context, self.pool, SAMPLES)))
@@ -72,10 +78,11 @@ class Solution:
         nothing = np.zeros((1, self.quality.shape[1]), np.uint8)
         return (np.concatenate([nothing, self.quality[: self.size]]).argmax(0) - 1).astype(np.int32)
 
-    def sole_owner(self, lead: float) -> np.ndarray:
-        """(E,) the `owner`, but -1 where its quality is less than `lead` above another's."""
+    @cached_property
+    def lead(self) -> np.ndarray:
+        """(E,) by how much each evidence point's quality is above the next best, 0 to 1."""
         ranked = np.sort(np.pad(self.quality[: self.size], ((2, 0), (0, 0))), axis=0)
-        return np.where(ranked[-1] - ranked[-2] >= lead * PERFECT, self.owner, -1).astype(np.int32)
+        return (ranked[-1] - ranked[-2]) / np.float32(PERFECT)
 
     @property
     def value(self) -> float:

@@ -14,11 +14,10 @@ from part_core.kernels import devices
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import Progress, within
-from part_core.search import loop
+from part_core.search import confidence, loop
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.effort import EFFORTS, Effort
-from part_core.search.mosaic import Flaws
 from part_core.search.refine import fast
 from part_core.search.selection import PERFECT
 from part_core.search.solution import Solution
@@ -33,7 +32,7 @@ RANGE = 5.0  # by which the factor may differ from that guess
 SAME = 0.02  # between the logarithms of scales that vote together
 LOOKS, FINALISTS, HINT_FINALISTS = 2, 5, 2  # of the vote; factors that are tried, and for a mere hint
 TRIAL = Effort(2, 1, 0.6)
-SURE = 0.6  # the patchiness under which no other factor is tried
+SURE = 0.9  # the own share from which no other factor is tried
 CONTROL, LEAD = 1.2, 0.08  # a factor is sure if one so much larger explains this much less of the target
 COPIED = 0.3  # of the target's area in exact copies of one scale, which settles it
 BOX_FACES = 12  # copies of no more prove nothing: any square of ground is a scaled floor tile
@@ -107,12 +106,12 @@ def estimate(
     for number, value in enumerate(values):
         share = 0.6 / len(values)
         context, solution = trial(value, within(progress, 0.3 + number * share, share))
-        patchiness = Flaws.of(context, solution).patchiness if solution.size > 2 else np.inf
-        trials.append((solution.value, float(value * _correction(context, solution)), patchiness))
-        if patchiness < SURE:
+        own = confidence.own_share(solution, confidence.support(context, solution))
+        trials.append((solution.value, float(value * _correction(context, solution)), own))
+        if own > SURE and solution.size > 2:
             break
-    worth, factor, patchiness = max(trials)
-    if patchiness >= 1:
+    worth, factor, own = max(trials)
+    if own < loop.MOSTLY:
         return Estimate(factor, False)
     # A floor can be covered at any factor, but true parts fit at one only.
     _, control = trial(CONTROL * factor, within(progress, 0.9, 0.1))

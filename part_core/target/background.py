@@ -13,6 +13,7 @@ from part_core.geometry.sampling import sample_triangles
 from part_core.geometry.threads import THREADS
 from part_core.library import Library
 from part_core.shape import Shape
+from part_core.target.surface import is_closed
 
 JURY, SEEDS, MAX_SHEETS = 8000, 100, 16  # points by which sheets are found, and planes tried for each
 LEAST = 0.01  # of the points, on a sheet
@@ -20,6 +21,7 @@ LINKS = 8  # nearest neighbours, over which a sheet grows and is smoothed
 FLAT, ROLLING = np.cos(np.radians([12, 30]))  # between a sheet's normals: on its plane, and anywhere
 STEP = 0.25  # of the distance between two neighbours on a sheet, that may lie across it
 THICKNESS, SPREAD = 0.015, 3.5  # of a sheet: in usual parts' radii, or in standard deviations if that is more
+PLANE = 1.3  # thicknesses: a sheet that waves less is a plane
 BEYOND = 0.03  # of the other points may lie behind the outermost sheet
 FITS = 0.95  # of a sheet's length and width: a part as large could be it
 
@@ -41,6 +43,8 @@ class Sheet:
         tree, ranks = cKDTree(self.points @ across), list(range(1, min(LINKS, len(own)) + 1))
         level = np.median(own[tree.query(tree.data, ranks)[1]], axis=1)
         thickness = max(least, SPREAD * max(_deviation(own - level), self.noise))
+        if SPREAD * _deviation(own) < PLANE * thickness:  # so that low, flat things do not lift it
+            level[:] = np.median(own)
         is_on = (heights > level.min() - thickness) & (heights < level.max() + thickness)
         gaps, nearest = tree.query(points[is_on] @ across, workers=THREADS)
         is_on[is_on] = (gaps < reach + 3 * self.spacing) & (np.abs(heights[is_on] - level[nearest]) < thickness)
@@ -53,6 +57,7 @@ class Background:
     ground: Sheet  # on which things stand; its normal points to them
     area: float  # and the noise, of the whole target
     noise: float
+    is_closed: bool  # the target is a solid, which no sensor made
 
 
 def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Generator) -> Background | None:
@@ -90,7 +95,7 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
         (sheet for sheet in sheets if len(sheet.points) > widest / 3),
         key=lambda sheet: np.abs(sheet.heights(things)).sum(),
     )
-    return Background(members, ground, float(np.sum(spacings**2)), noise)
+    return Background(members, ground, float(np.sum(spacings**2)), noise, is_closed(some, normals))
 
 
 def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:

@@ -47,7 +47,7 @@ def tiles_of(
     ]
     eye = _eye(target, background, rng) if found else None
     found.sort(key=lambda tile: -sizes[tile.members].sum())
-    return [replace(tile, surroundings=_surroundings(tile, spots, background, eye)) for tile in found]
+    return [replace(tile, surroundings=_surroundings(tile, spots, background, eye), is_wanted=False) for tile in found]
 
 
 def _merged(spots: np.ndarray, label: np.ndarray, radius: float) -> np.ndarray:

@@ -8,15 +8,20 @@ there are no points was not taken.
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from part_core.geometry import poses
 from part_core.target import depth, sensor
+from part_core.target.upright import Ups
 
 DIRECTIONS, CARVED = 48, 20  # views from afar, and how many of the trusted ones are used
 SURE = 4  # of them must see a place for it to be surely empty
-CONE = np.cos(np.radians(52))  # scanners go lower, but miss much from there
-UNPROVEN = 0.5  # the trust in a cone until parts bear it out
+CONE = np.cos(np.radians(63))  # scanners go lower, but miss much from there
+# On the logit of a cone's axis, fitted: of its being up, of the bulge along it, and of the root of the share of
+# points that the cone cannot see.
+UPRIGHT, BULGE, MISSED = 1.4, 2.1, -9.3
 CONTRADICTED = 0.03  # of the target's area: a view that would have shown this much more has 1/e of the weight
+JURY, BESIDE = 1500, 2  # points by which a cone is judged, and cells off them at which a side is seen
 VOID = 0.3  # the weight of a ray without a return, amid others with one: black or shiny, or out of range
 SUNK = 2.5  # cells by which a part may reach into the ground, since it lies right on it
 SPLAT = 1.15  # spacings that a point hides to each side, which leaves few holes among random ones
@@ -53,14 +58,20 @@ class Sight:
     surroundings: Surroundings
     weights: np.ndarray  # (V,) 0 to 1
     blindness: float  # 0 if it was seen from all round, up to 1
-    side: np.ndarray | None = None  # (3,) where the points alone put the cone's axis; at most a unit long
-    trust: float = 1.0  # in the weights
+    axes: Ups | None = None  # of the cones that may be the sensor's, by the points alone
 
     @classmethod
     def of(
-        cls, points: np.ndarray, spacing: float, cell: float, radius: float, surroundings: Surroundings, is_closed: bool
+        cls,
+        points: np.ndarray,
+        spacing: float,
+        cell: float,
+        radius: float,
+        surroundings: Surroundings,
+        is_closed: bool,
     ) -> "Sight":
-        eye, ground = surroundings.eye, surroundings.ground
+        """From the eye if there is one, and otherwise from all round."""
+        eye = surroundings.eye
         directions = depth.sphere(CARVED if is_closed else DIRECTIONS)
         views = np.column_stack([directions, np.zeros(len(directions))])
         if eye is not None:
@@ -72,39 +83,47 @@ class Sight:
             int(WIDTH * radius / cell),
         )
         lenses = depth.cameras(views * [1, 1, 1, cell], 1)
-        known = cls(lenses, pictures, cell, surroundings, np.ones(len(views)), float(not is_closed))
-        if is_closed or eye is not None:
-            return known
-        side = sensor.bulge(points) if ground is None else ground[:3]
-        return replace(known, weights=known._cone(side), side=side, trust=UNPROVEN)
+        return cls(lenses, pictures, cell, surroundings, np.ones(len(views)), float(not is_closed))
+
+    def narrowed(self, points: np.ndarray, normals: np.ndarray, ups: Ups) -> "Sight":
+        """To the likely cones: about the ground's normal, or about an axis of the shape or where it bulges."""
+        if self.surroundings.ground is None:
+            bulge, offsets = sensor.bulge(points), BESIDE * normals[:JURY]
+            directions = np.vstack([ups.directions, poses.unit(bulge) if bulge.any() else ups.likeliest])
+            at, offsets = np.tile(points[:JURY] / self.cell, (2, 1)), np.vstack([offsets, -offsets])
+            seen = depth.in_sight(self.lenses, self.pictures, at + offsets) & (self._directions @ offsets.T > 0)
+            seen = seen.reshape(len(seen), 2, -1).any(1)
+            missed = 1 - (self._cones(directions) @ seen > 0).sum(1) / max(seen.any(0).sum(), 1)
+            logits = UPRIGHT * np.append(ups.logits, ups.logits.mean()) + BULGE * directions @ bulge
+            ups = Ups(directions, logits + MISSED * np.sqrt(missed))
+        return replace(self, axes=ups, weights=softmax(2 * ups.logits) @ self._cones(ups.directions))
 
     def given(self, unseen: np.ndarray, shares: np.ndarray) -> "Sight":
         """With the weights that suit (N, 3) places on parts where the target has no points, of these areas."""
-        against = depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares
-        if (ground := self.surroundings.ground) is not None:
-            against[self._directions @ ground[:3] < 0] = against.max() + CONTRADICTED
-        away = poses.unit((against.mean() - against) @ self._directions)
-        cone = self._cone(self.side + away)
-        likely = np.exp(-((np.maximum(against - against @ cone / cone.sum(), 0) / CONTRADICTED) ** 2))
-        whole = float(likely.min())
-        trust = np.clip(np.linalg.norm(self.side + away), max(UNPROVEN, whole), 1)
-        return replace(self, weights=np.maximum(cone * likely, whole), blindness=1 - whole, trust=float(trust))
+        assert self.axes is not None
+        against, cones = depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares, self._cones(self.axes.directions)
+        means = cones @ against / cones.sum(1)
+        chances = softmax(2 * (self.axes.logits - means / CONTRADICTED))
+        likely = np.exp(-((np.maximum(against - chances @ means, 0) / CONTRADICTED) ** 2))
+        whole = float(np.exp(-((np.ptp(against) / CONTRADICTED) ** 2))) * (self.surroundings.ground is None)
+        return replace(self, weights=np.maximum(chances @ cones * likely, whole), blindness=1 - whole)
 
     @property
     def _directions(self) -> np.ndarray:
         return self.lenses[:, 6:9]
 
-    def _cone(self, axis: np.ndarray) -> np.ndarray:
-        return (self._directions @ poses.unit(axis) >= CONE * axis.any()).astype(float)
+    def _cones(self, axes: np.ndarray) -> np.ndarray:
+        return (axes @ self._directions.T >= CONE).astype(np.float32)
 
     def emptiness(self, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """0 to 1 at the nodes of a grid. No part can be under the ground, so that counts too."""
         used = np.flatnonzero(self.weights > 0.1)
         used = used[np.argsort(used * 0.618034 % 1)[:CARVED]]  # any stretch of this order is spread out
-        weights = self.weights[used] / min(SURE, self.weights[used].sum())
+        weights = self.weights[used] / min(SURE, len(self.weights))
         void = VOID if len(self.surroundings.points) else 1
         empty = depth.emptiness(self.lenses[used], self.pictures[used], weights, void, origin / self.cell, shape)
-        empty *= self.trust
+        for axis in range(3 if len(self.surroundings.points) else 0):
+            empty.swapaxes(0, axis)[[0, -1]] *= VOID  # they stand for all beyond, where a thing may go on unseen
         if (ground := self.surroundings.ground) is not None:
             x, y, z = np.ix_(*(slope * self.cell * np.arange(side) for slope, side in zip(ground, shape, strict=False)))
             empty[x + y + z < ground[3] - ground[:3] @ origin - SUNK * self.cell] = 1

@@ -16,15 +16,16 @@ from part_core.kernels.block import Device
 from part_core.kernels.cpu import CPU
 from part_core.kernels.interface import Field
 from part_core.shape import Shape
-from part_core.target import sensor, upright
+from part_core.target import sensor
 from part_core.target.sight import ALONE, Sight, Surroundings
+from part_core.target.upright import Ups
 from part_core.target.strays import without_far_strays
 
-SURFELS = 30_000
 EVIDENCE = 6000  # leading surfels, by which solutions are compared
+SURFELS = 5  # for each of those
 NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
-MARGIN = 8  # cells around the target; more than a rough pose's error
+MARGIN = 8  # cells around the target; more than a rough pose's error. Twice that amid other things
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 DOUBLED = 0.75  # of the faces are distinct; with more, those that coincide are the sides of thin sheets
@@ -61,6 +62,7 @@ class Surface:
         rng: np.random.Generator,
         surroundings: Surroundings = ALONE,
         device: Device = CPU,
+        evidence: int = EVIDENCE,
     ) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
         if shape.is_cloud:
@@ -73,29 +75,31 @@ class Surface:
         local, surroundings = (shape.vertices - centre).astype(np.float32), surroundings.about(centre)
         cell = radius / CELLS_PER_RADIUS
         if shape.is_cloud:
-            surfels, area, noise = _cloud_surfels(local, cell, surroundings.noise, rng)
+            surfels, area, noise = _cloud_surfels(local, SURFELS * evidence, cell, surroundings.noise, rng)
         else:
-            surfels, area, noise = _mesh_surfels(local[shape.faces], cell, rng)
+            surfels, area, noise = _mesh_surfels(local[shape.faces], SURFELS * evidence, cell, rng)
         points, normals = surfels[:, :3], surfels[:, interface.NORMAL : interface.NORMAL + 3]
         spacing = float(np.sqrt(area / len(surfels)))
         slack = 0.3 * cell + noise + (0.2 * spacing if shape.is_cloud else 0)
-        is_closed = not shape.is_cloud and bool(np.linalg.norm(normals.mean(0)) < CLOSED)
+        is_solid = is_closed(shape, normals)
 
         def seen() -> Sight:
             around = surroundings
-            if not (is_closed or len(around.points)):
+            if not (is_solid or len(around.points)):
                 around = replace(around, eye=sensor.eye(points, spacing, noise, -centre))
-            return Sight.of(points, spacing, cell, radius, around, is_closed)
+            return Sight.of(points, spacing, cell, radius, around, is_solid)
 
-        steps = (lambda: _grid(surfels, cell, device), seen, lambda: _links(surfels))
+        steps = (lambda: _grid(surfels, cell, MARGIN * (2 if len(surroundings.points) else 1), device), seen, lambda: _links(surfels, evidence))
         (origin, nearest, distance), sight, (tree, neighbours, proxy, axes) = side_by_side(steps)
         unknown = np.zeros((0, 0, 0), np.uint8)
         field = Field(surfels, nearest, unknown, unknown, origin, single(cell), single(area), single(slack))
         ground = surroundings.ground
-        up = upright.estimate(points[:EVIDENCE], normals[:EVIDENCE], axes) if ground is None else ground[:3]
+        ups = Ups.of(points, normals, axes) if ground is None else Ups(ground[None, :3], np.zeros(1))
+        if len(sight.weights) > 1 and not is_solid:
+            sight = sight.narrowed(points, normals, ups)
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
         return cls(
-            centre, radius, tolerance, noise, field, neighbours, proxy, axes, up, tree, shape.is_cloud, sight, distance
+            centre, radius, tolerance, noise, field, neighbours, proxy, axes, ups.likeliest, tree, shape.is_cloud, sight, distance
         ).seen_by(sight)
 
     def seen_by(self, sight: Sight) -> "Surface":
@@ -120,7 +124,7 @@ class Surface:
         )
         order = np.argsort(rng.exponential(size=len(points)) * np.clip(crowd / np.median(crowd), *CROWDS))
         surfels, rank = self.field.surfels[order], np.argsort(order).astype(np.int32)
-        tree, neighbours, proxy, _ = _links(surfels)
+        tree, neighbours, proxy, _ = _links(surfels, self.count)
         field = self.field._replace(surfels=surfels, nearest=rank[self.field.nearest])
         return replace(self, field=field, neighbours=neighbours, proxy=proxy, tree=tree)
 
@@ -155,25 +159,30 @@ class Surface:
         return mirrors(self.tree, self.up, self.axes, self.radius)
 
 
+def is_closed(shape: Shape, normals: np.ndarray) -> bool:
+    """Given the normals of even samples."""
+    return not shape.is_cloud and bool(np.linalg.norm(normals.mean(0)) < CLOSED)
+
+
 def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
     return np.column_stack([points, normals, radii, flatness, np.zeros((len(points), 2))]).astype(np.float32)
 
 
 def _mesh_surfels(
-    triangles: np.ndarray, cell: float, rng: np.random.Generator
+    triangles: np.ndarray, count: int, cell: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float, float]:
     once = distinct(triangles)
     if len(once) < DOUBLED * len(triangles):
         triangles = triangles[once]
-    points, normals, area = sample_triangles(triangles, SURFELS, rng)
-    radii = np.full(SURFELS, 0.6 * np.sqrt(area / SURFELS) + 0.5 * cell)
-    return _surfels(points, normals, radii, np.ones(SURFELS)), area, noise_of(points)
+    points, normals, area = sample_triangles(triangles, count, rng)
+    radii = np.full(count, 0.6 * np.sqrt(area / count) + 0.5 * cell)
+    return _surfels(points, normals, radii, np.ones(count)), area, noise_of(points)
 
 
 def _cloud_surfels(
-    points: np.ndarray, cell: float, least_noise: float, rng: np.random.Generator
+    points: np.ndarray, count: int, cell: float, least_noise: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, float, float]:
-    points = np.unique(points[rng.permutation(len(points))[:SURFELS]], axis=0)
+    points = np.unique(points[rng.permutation(len(points))[:count]], axis=0)
     points = points[rng.permutation(len(points))]
     planes = fit_planes(points, least_noise)
     keep = planes.spacing <= 3 * np.median(planes.spacing)  # the rest are strays
@@ -186,11 +195,11 @@ def _cloud_surfels(
     )
 
 
-def _links(surfels: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.ndarray]:
+def _links(surfels: np.ndarray, count: int) -> tuple[cKDTree, np.ndarray, np.ndarray, np.ndarray]:
     """A Surface's tree, neighbours, proxies and axes."""
     points = surfels[:, interface.POINT : interface.POINT + 3]
-    tree = cKDTree(points[:EVIDENCE])
-    neighbours = tree.query(points[:EVIDENCE], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[
+    tree = cKDTree(points[:count])
+    neighbours = tree.query(points[:count], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[
         1
     ]
     flattest = np.argsort(-surfels[:1000, interface.FLATNESS], kind="stable")[:500]
@@ -198,11 +207,11 @@ def _links(surfels: np.ndarray) -> tuple[cKDTree, np.ndarray, np.ndarray, np.nda
     return tree, neighbours, tree.query(points, workers=THREADS)[1], axes
 
 
-def _grid(surfels: np.ndarray, cell: float, device: Device) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _grid(surfels: np.ndarray, cell: float, margin: int, device: Device) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Its origin, each node's nearest surfel, and the distance to that in cells."""
     normals = np.ascontiguousarray(surfels[:, interface.NORMAL : interface.NORMAL + 3])
-    origin = surfels[:, :3].min(0) - np.float32(MARGIN * cell)
+    origin = surfels[:, :3].min(0) - np.float32(margin * cell)
     at = (surfels[:, :3] - origin) / np.float32(cell)
-    shape = tuple(int(side) + MARGIN + 1 for side in np.ceil(at.max(0)))
+    shape = tuple(int(side) + margin + 1 for side in np.ceil(at.max(0)))
     radii = surfels[:, interface.RADIUS] / np.float32(cell)
     return origin, *voxels.nearest_surfels(device, at, normals, radii, shape)

@@ -7,10 +7,12 @@ from itertools import product
 import numpy as np
 
 from part_core.geometry import topology
+from part_core.kernels.block import Device
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.shape import Shape
 from part_core.target.sight import ALONE, Surroundings
+from part_core.target.surface import EVIDENCE, Surface
 
 SPAN = 8  # radii of a part, from which a target is no longer one object
 GAP = 0.5  # radii of a part, by which pieces must lie apart to be searched apart
@@ -25,6 +27,11 @@ class Tile:
     members: np.ndarray  # the target's faces, or its points
     bounds: np.ndarray  # (2, 3). Beyond them lies a margin that other tiles answer for
     surroundings: Surroundings = ALONE
+    is_wanted: bool = True  # or else one thing of many, which gets parts only if they are its own
+
+    def surface(self, tolerance: float, rng: np.random.Generator, device: Device) -> Surface:
+        evidence = EVIDENCE if self.is_wanted else EVIDENCE // 2
+        return Surface.sample(self.shape, tolerance, rng, self.surroundings, device, evidence)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return ((points >= self.bounds[0]) & (points < self.bounds[1])).all(1)

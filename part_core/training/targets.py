@@ -60,14 +60,14 @@ def _cameras(rng: np.random.Generator) -> np.ndarray:
     return np.column_stack([np.cos(azimuth), np.sin(azimuth), rng.uniform(0.1, 1.1, count)])
 
 
-def seen(points: np.ndarray, triangles: np.ndarray, views: np.ndarray) -> np.ndarray:
+def seen(points: np.ndarray, triangles: np.ndarray, views: np.ndarray, pixels: int = PIXELS) -> np.ndarray:
     faces = np.arange(3 * len(triangles)).reshape(-1, 3)
     hidden = np.arange(len(points))
     for right, near in zip(perpendicular(views), views, strict=True):
-        camera = np.column_stack([right, np.cross(near, right), near]) * (PIXELS / 2 - 1)
-        depth = np.full((PIXELS, PIXELS), -1e4, np.float32)
-        corners = triangles.reshape(-1, 3) @ camera + PIXELS / 2
+        camera = np.column_stack([right, np.cross(near, right), near]) * (pixels / 2 - 1)
+        depth = np.full((pixels, pixels), -1e4, np.float32)
+        corners = triangles.reshape(-1, 3) @ camera + pixels / 2
         draw_triangles(corners, faces, 0, depth, np.empty_like(depth), np.empty(depth.shape, np.int32))
-        x, y, z = (points[hidden] @ camera + PIXELS / 2).T
+        x, y, z = (points[hidden] @ camera + pixels / 2).T
         hidden = hidden[z < ndimage.map_coordinates(depth, [y, x], order=1) - DEPTH_SLACK]
     return np.bincount(hidden, minlength=len(points)) == 0

@@ -6,7 +6,6 @@ from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
-from part_core.search.mosaic import Flaws
 from part_core.search.propose import regions, screening, sites, variants
 from part_core.search.propose.masks import Masks
 from part_core.search.refine import fast
@@ -15,7 +14,6 @@ from part_core.search.solution import Solution
 REFINED, KEPT = 130, 45  # candidates a round
 PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
 SCALED = 40  # parts that are scaled to each box
-PATCHY = 0.25  # under this patchiness, there is no mosaic
 OVERHANG = 1.5  # tolerances at each end
 NOISY_LEAD = 0.4  # of a point's quality, that noise can give to a part that only runs through its true one
 
@@ -62,15 +60,15 @@ def one_per_region(context: SearchContext, solution: Solution) -> Candidates:
 
 def one_per_mosaic(context: SearchContext, solution: Solution) -> Candidates:
     """The same for parts that fit well but meet in many seams, as rods do along a bent frame."""
-    flaws = Flaws.of(context, solution)
-    if not solution.size or flaws.patchiness < PATCHY or context.is_loose:
+    if not solution.size or context.is_loose:
         return Candidates.none()
-    return _one_a_piece(context, regions.pieces(context.surface, flaws.fragmented()), solution)
+    return _one_a_piece(context, regions.fragments(context.surface, solution), solution)
 
 
 def trimmed(context: SearchContext, solution: Solution) -> Candidates:
     """For chosen parts that reach far beyond the points that they alone explain, parts of that size."""
-    owner, chosen = solution.sole_owner(NOISY_LEAD * min(4 * context.surface.noise / context.surface.tolerance, 1)), solution.chosen
+    lead = NOISY_LEAD * min(4 * context.surface.noise / context.surface.tolerance, 1)
+    owner, chosen = np.where(solution.lead >= lead, solution.owner, -1), solution.chosen
     masks = Masks.of(context, owner)
     if not masks:
         return Candidates.none()

@@ -15,6 +15,8 @@ MIN_POINTS = 8
 LINKS = 10  # nearest neighbours that count as adjacent
 UNEXPLAINED = 0.55  # quality below which a point is left over
 COMPANY = 3  # unexplained neighbours that tell a missing part from a flaw on an edge
+SEAM_LINKS, FLAT, FLAT_STEP = 6, 0.95, 0.3  # neighbours on one face: how many, their cosine, and their step in tolerances
+FRAGMENT = 0.012  # of the links of a part's points, that are seams
 ROUGH = 0.85  # of the best part's mean quality
 
 
@@ -48,6 +50,23 @@ def mosaics(surface: Surface, solution: Solution) -> list[np.ndarray]:
     owned = np.bincount(solution.owner + 1)
     fit = np.bincount(solution.owner + 1, solution.held) / np.maximum(owned, 1)
     return pieces(surface, (fit <= ROUGH * fit.max())[solution.owner + 1])
+
+
+def seams(surface: Surface, owner: np.ndarray) -> np.ndarray:
+    """The share of each evidence point's neighbours that lie on its own flat face, but on another part or none."""
+    near = surface.neighbours[:, 1 : 1 + SEAM_LINKS]
+    point, link = np.nonzero((owner[near] != owner[:, None]) & (owner[:, None] >= 0))
+    other, normal = near[point, link], surface.normals[point]
+    step = np.abs((normal * (surface.points[other] - surface.points[point])).sum(1))
+    cosine = np.abs((normal * surface.normals[other]).sum(1))
+    return np.bincount(point, (cosine > FLAT) & (step < FLAT_STEP * surface.tolerance), len(owner)) / SEAM_LINKS
+
+
+def fragments(surface: Surface, solution: Solution) -> list[np.ndarray]:
+    """Connected pieces of what lies on no part, or on ones with so many seams that they may be bits of one."""
+    owner = solution.owner + 1
+    shares = np.bincount(owner, seams(surface, solution.owner)) / np.maximum(np.bincount(owner), 1)
+    return pieces(surface, (shares > FRAGMENT)[owner] | (owner == 0))
 
 
 def pieces(surface: Surface, is_in: np.ndarray) -> list[np.ndarray]:

@@ -5,8 +5,6 @@ does not hold them, and they would drag the part outwards. The segmentation is s
 as the nearest part, between runs of steps.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from part_core.geometry.poses import TURNS, join
@@ -41,7 +39,7 @@ def refine(context: SearchContext, placed: Candidates, owner: np.ndarray) -> Can
     points, labels = np.arange(context.surface.count), np.arange(len(placed))
     for _ in range(ALTERNATIONS):
         placed = _best_turns(context, placed, owner)
-        placed = fit_together(context, replace(Solution.judge(context, placed), size=len(placed)))
+        placed = fit_together(context, Solution.of(context, placed))
         gaps = context.kernels.cover(placed.part, placed.pose, points, context.surface.radius)
         owner = gaps.argmin(0)
     return _run(context, placed, JOINT_SCALES, JOINT_PROBES, JOINT_POINTS, labels, owner)

@@ -96,7 +96,7 @@ def _pulls(
 
 
 def _worth(context: SearchContext, chosen: Candidates) -> float:
-    return replace(Solution.judge(context, chosen), size=len(chosen)).value
+    return Solution.of(context, chosen).value
 
 
 def _joints(context: SearchContext, chosen: Candidates, reach: float) -> Joints:
