@@ -14,7 +14,7 @@ from typing import Annotated, Any, cast, get_args
 import numpy as np
 import typer
 
-from benchmarks import cases, gpu, jobs, levels, pictures, scoring, trial
+from benchmarks import cases, gpu, jobs, levels, pictures, scoring, sensed, trial
 from benchmarks.cases import Form, Suite
 from benchmarks.refinement import refined
 from part_core import pipeline
@@ -28,7 +28,7 @@ from part_core.training.metrics import Scores, score
 KIT = 100  # parts, where their number is not the question
 Data = Annotated[str, typer.Option(help="A dataset, all splits of it. Without it, generated shapes")]
 Shapes = Annotated[int, typer.Option(min=1, help="Targets, at most")]
-Kind = Annotated[str, typer.Option(metavar="skin|cloud|scan", help="The form of the targets")]
+Kind = Annotated[str, typer.Option(metavar="|".join(get_args(Form)), help="The form of the targets")]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -189,7 +189,7 @@ def gallery(
     suite, rows = Suite.of(data, shapes, KIT, settings.seed), []
     library = Library.index(suite.kit(KIT))
     kit = {shape.name: shape for shape in library.shapes}
-    for form in get_args(Form):
+    for form in ("skin", "cloud", "scan"):
         exhibits = []
         for truth, target in zip(suite.truths, _targets(suite, form, settings), strict=True):
             true = scoring.true_parts(truth)
@@ -201,6 +201,47 @@ def gallery(
         rows.append([exhibits[rank] for rank in (0, len(exhibits) // 2, -1)])
         typer.echo(f"{form}, {len(exhibits)} targets: F1 {fmean(each.verdict.f1 for each in exhibits):.1f}")
     pictures.gallery(out, rows)
+    return 0
+
+
+@app.command()
+@with_settings
+def scans(
+    picture: Annotated[Path | None, typer.Option(help="A PNG file for the worst result of each form")] = None,
+    data: Data = "",
+    shapes: Shapes = 20,
+    *,
+    settings: Settings,
+) -> int:
+    """Accuracy, trust and time for each form of target, and for things among others on tables and in rooms."""
+    rows: list[sensed.Row] = []
+    for row in sensed.rows(data, shapes, settings):
+        rows.append(row)
+        typer.echo(
+            f"{row.name}: F1 {row.f1:.1f}, sure {row.sure:.0f}%, misled {row.misled:.1f}%, "
+            f"{row.seconds:.2f} s a target ({row.seconds / rows[0].seconds:.1f} times)"
+        )
+    if picture:
+        pictures.gallery(picture, [[row.worst for row in rows[at : at + 2]] for at in range(0, len(rows), 2)])
+    return 0
+
+
+@app.command()
+def calibrate(
+    out: Annotated[Path, typer.Argument(help="A safetensors file to write")],
+    data: Annotated[
+        list[str] | None, typer.Option(help="Datasets, used in turn with generated shapes")
+    ] = None,
+    batches: Annotated[int, typer.Option(min=2, help="Of a dozen objects and five scenes each")] = 18,
+) -> int:
+    """Fit the networks of support and confidence. Each quarter of the batches is first tested on a fit without it."""
+    from benchmarks import calibration  # needs torch
+
+    sources = ["", *(data or [])]
+    found = [calibration.batch(sources[seed % len(sources)], seed) for seed in range(batches)]
+    for line in calibration.held_out(found):
+        typer.echo(line)
+    calibration.save(calibration.fitted(calibration.Examples.join(found)), out)
     return 0
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -30,7 +31,9 @@ from part_core.target import background, scene, tiles
 OBJECTS, PARTS, THINGS = 12, 100, 24  # targets of a batch, and the parts of its two libraries
 LACKING, FOREIGN = 0.15, 0.2  # of the objects: those whose library lacks two of their parts, and all
 EARLY, LATE = Effort(2, 1, 1), Effort(3, 1, 1)  # the search is asked for support on its way too
-HIDDEN, MEMBERS, STEPS, DECAY = 12, 6, 500, 2e-3  # of each network: units, of so many that are averaged; its fit
+FOLDS = 4
+HIDDEN, MEMBERS = 8, 6  # units of a network, and networks that are averaged
+STEPS, DECAY = 250, 1e-2  # of their fit; the decay is the best by cross-validation
 
 
 class Examples(NamedTuple):
@@ -50,12 +53,16 @@ class Examples(NamedTuple):
 
 @one_blas_thread()
 def batch(data: str, seed: int) -> Examples:
-    """From some objects in every form, two tables and a room."""
+    """From some objects in every form, four tables and a room."""
     rng, suite, found = np.random.default_rng(seed), Suite.of(data, OBJECTS, PARTS, seed), []
     kit, library = suite.kit(PARTS), Library.index(suite.kit(PARTS))
     ends = np.cumsum([len(truth.parts) for truth in suite.truths])
     for truth, end in zip(suite.truths, ends, strict=True):
-        form, draw, own = rng.choice([*get_args(Form), "scan", "view"]), rng.random(), np.arange(len(truth.parts))
+        form, draw, own = (
+            rng.choice([*get_args(Form), "scan", "view"]),
+            rng.random(),
+            np.arange(len(truth.parts)),
+        )
         absent = own if draw < FOREIGN else rng.permutation(own)[: 2 * (draw < FOREIGN + LACKING)]
         present = np.setdiff1d(np.arange(len(kit)), end - len(own) + absent)
         target, true = cases.case(truth, form, int(rng.integers(2**30)))
@@ -64,14 +71,19 @@ def batch(data: str, seed: int) -> Examples:
         found += _examples(target, library.only(present), true, is_known, settings, rng)
     things = scenes.things(cases.whole(data, 2 * THINGS, seed), rng)
     library = Library.index(things[:THINGS])
-    for form in (scenes.tabletop, scenes.tabletop, scenes.room):
+    for form in (*[scenes.tabletop] * 3, partial(scenes.tabletop, is_cropped=True), scenes.room):
         target, true = form(things[:THINGS], things[THINGS:], rng)
         found += _examples(target, library, true, np.ones(len(true), bool), Settings(), rng)
     return Examples.join(found)
 
 
 def _examples(
-    target: Shape, library: Library, true: Placed, is_known: np.ndarray, settings: Settings, rng: np.random.Generator
+    target: Shape,
+    library: Library,
+    true: Placed,
+    is_known: np.ndarray,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Iterator[Examples]:
     wanted = np.ones(len(target.sizes()), bool)
     pieces = [tiles.Tile(target, np.flatnonzero(wanted), tiles.EVERYWHERE)]
@@ -81,18 +93,19 @@ def _examples(
         tile = replace(tile, is_wanted=len(pieces) == 1)
         surface = tile.surface(0, rng, CPU)
         context = SearchContext.of(surface, library, Stock.unlimited(library), settings, rng, CPU)
-        context = replace(context, is_wanted=tile.is_wanted)
-        with loop.proposers(context, settings, silent) as steps:
-            if context.is_wanted:
+        if tile.is_wanted:
+            with loop.proposers(context, settings, silent) as steps:
                 context, early = loop.search(replace(context, effort=EARLY), steps, silent)
                 context, final = loop.search(replace(context, effort=LATE), steps, silent, early)
-                solutions = [(early, False), (final, True)]
-            else:
-                context, final = loop.glanced(context, settings, silent)
-                solutions = [(final, True)]
-        if not is_known.all() and len(pieces) == 1:
+        else:
+            context, early = loop.true_parts(context.amid_others(), settings, silent)
+            final = confidence.supported(context, early)[0]
+        solutions = [(early, False), (final, True)]
+        if tile.is_wanted and not is_known.all():
             context = replace(context, constraints=PoseConstraints.of(settings, target), effort=EARLY)
-            stand_ins = loop.approximation(loop.loosened(context, settings), final, np.zeros(0, int), settings, silent)
+            stand_ins = loop.approximation(
+                loop.loosened(context, settings), final, np.zeros(0, int), settings, silent
+            )
             solutions.append((Solution.of(context, stand_ins), True))
         for solution, is_final in solutions:
             if solution.size:
@@ -132,10 +145,14 @@ def fitted(examples: Examples) -> dict[str, np.ndarray]:
 def _network(features: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> list[np.ndarray]:
     """Several with one hidden layer are fitted by likelihood, and the mean of their logits is one again."""
     mean, spread = features.mean(0), features.std(0) + 1e-6
-    x, y, w = (torch.tensor(each, dtype=torch.float32) for each in ((features - mean) / spread, labels, weight))
+    x, y, w = (
+        torch.tensor(each, dtype=torch.float32) for each in ((features - mean) / spread, labels, weight)
+    )
     shapes = (MEMBERS, x.shape[1], HIDDEN), (MEMBERS, 1, HIDDEN), (MEMBERS, HIDDEN, 1), (MEMBERS, 1, 1)
     generator = torch.Generator().manual_seed(0)
-    a, b, c, d = layers = [(0.2 * torch.randn(shape, generator=generator)).requires_grad_() for shape in shapes]
+    a, b, c, d = layers = [
+        (0.2 * torch.randn(shape, generator=generator)).requires_grad_() for shape in shapes
+    ]
     optimiser = torch.optim.Adam(layers, 0.03)
     for _ in range(STEPS):
         optimiser.zero_grad()
@@ -148,10 +165,16 @@ def _network(features: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> li
     return [inner, bias.ravel() - mean @ inner, outer.ravel() / MEMBERS, last.mean((0, 1))]
 
 
-def reliability(weights: dict[str, np.ndarray], examples: Examples) -> Iterator[str]:
-    """How many of the final placements in each band of confidence are right."""
-    features = np.hstack([examples.fit, examples.rivals])[examples.is_final]
-    chance, is_right = confidence.chances(weights, "confidence", features), examples.is_right[examples.is_final]
+def held_out(batches: Sequence[Examples]) -> Iterator[str]:
+    """How many of the final placements in each band of confidence are right, by fits that did not see them."""
+    chances, labels = [], []
+    for fold in range(min(FOLDS, len(batches))):
+        weights = fitted(Examples.join([each for n, each in enumerate(batches) if n % FOLDS != fold]))
+        unseen = Examples.join(batches[fold::FOLDS])
+        features = np.hstack([unseen.fit, unseen.rivals])[unseen.is_final]
+        chances.append(confidence.chances(weights, "confidence", features))
+        labels.append(unseen.is_right[unseen.is_final])
+    chance, is_right = np.concatenate(chances), np.concatenate(labels)
     for low, high in ((0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1.01)):
         if (band := (chance >= low) & (chance < high)).any():
             yield f"{band.sum():,} at a mean confidence of {chance[band].mean():.0%}: {is_right[band].mean():.0%} right"

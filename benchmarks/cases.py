@@ -29,7 +29,7 @@ Form = Literal["skin", "cloud", "scan", "remeshed", "captured", "view"]
 FIRST_SEED = 100_000  # neither trained nor validated on
 MAX_INSTANCES = 20  # of a target, as in the paper
 OWN_SHARE = 0.8  # of the smallest library, at most, are the targets' own parts
-MAX_FACES = 20_000
+PIXELS, MAX_FACES = 360, 20_000  # across a depth picture; of a whole thing
 SKIN_CELL = 1 / 80  # of the radius
 
 
@@ -63,32 +63,32 @@ class Suite:
         return [replace(part, name=f"p{number:05}") for number, part in enumerate(parts)]
 
 
-def case(truth: Truth, form: Form, seed: int) -> tuple[Shape, Placed]:
-    """A target and its true parts. What a scanner made is saved at any angle."""
+def target(truth: Truth, form: Form, seed: int) -> Shape:
     rng = np.random.default_rng(seed)
     corners, owner = soup(truth)
     match form:
         case "skin":
-            shape = Shape(truth.name, *_skin(corners, rng))
+            return Shape(truth.name, *_skin(corners, rng))
         case "remeshed":
-            shape = Shape(truth.name, *scans.rounded(_skin(corners, rng), rng))
+            return Shape(truth.name, *scans.rounded(_skin(corners, rng), rng))
         case "captured":
-            shape = Shape(truth.name, *scans.captured(_skin(corners, rng), rng)).without_loose_vertices()
+            return Shape(truth.name, *scans.captured(_skin(corners, rng), rng)).without_loose_vertices()
         case "view":
-            shape = Shape(truth.name, scans.picture(corners, rng, rng.uniform(2, 4), 360, rng.uniform(0.001, 0.004)))
-        case _:
-            shape = Shape(truth.name, targets.sample(corners, owner, form, POINTS, rng)[0])
-    return tumbled(shape, true_parts(truth), rng) if form in ("captured", "view") else (shape, true_parts(truth))
+            distance, noise = rng.uniform(2, 4), rng.uniform(0.001, 0.004)
+            return Shape(truth.name, scans.picture(corners, rng, distance, PIXELS, noise))
+    return Shape(truth.name, targets.sample(corners, owner, form, POINTS, rng)[0])
+
+
+def case(truth: Truth, form: Form, seed: int) -> tuple[Shape, Placed]:
+    """A target and its true parts. What a sensor made is saved at any angle."""
+    upright = target(truth, form, seed), true_parts(truth)
+    return tumbled(*upright, np.random.default_rng(seed)) if form in ("scan", "captured", "view") else upright
 
 
 def tumbled(shape: Shape, true: Placed, rng: np.random.Generator) -> tuple[Shape, Placed]:
     turn = poses.join(Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(size=3))
     moved = replace(shape, vertices=poses.apply(turn, shape.vertices))
     return moved, [(part, poses.compose(turn, pose)) for part, pose in true]
-
-
-def target(truth: Truth, form: Form, seed: int) -> Shape:
-    return case(truth, form, seed)[0]
 
 
 def whole(data: str, shapes: int, seed: int) -> list[Truth]:

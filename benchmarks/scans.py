@@ -14,7 +14,14 @@ FLYING = 0.15  # of the pixels at a step in depth, that fall between its sides
 GROUND_STEP = 1 / 50
 
 
-def picture(triangles: np.ndarray, rng: np.random.Generator, distance: float, pixels: int, noise: float, blur: float = 0) -> np.ndarray:
+def picture(
+    triangles: np.ndarray,
+    rng: np.random.Generator,
+    distance: float,
+    pixels: int,
+    noise: float,
+    blur: float = 0,
+) -> np.ndarray:
     """One depth picture from above, in perspective. `noise` runs along the line of sight and grows with range.
 
     A depth camera smooths over `blur` pixels, which rounds edges and leaves points in the air behind them.
@@ -47,8 +54,12 @@ def rounded(skin: Mesh, rng: np.random.Generator) -> Mesh:
 
 def captured(skin: Mesh, rng: np.random.Generator) -> Mesh:
     """As from photogrammetry: bumpy and round, open where no camera saw, on a ragged patch of ground."""
-    whole = trimesh.util.concatenate(trimesh.Trimesh(*rounded(skin, rng), process=False), _ground(skin[0], rng))
-    heights = rng.uniform(0.0005, 0.003) * (bumps(whole.vertices, rng) + rng.normal(0, 0.4, len(whole.vertices)))
+    whole = trimesh.util.concatenate(
+        trimesh.Trimesh(*rounded(skin, rng), process=False), _ground(skin[0], rng)
+    )
+    heights = rng.uniform(0.0005, 0.003) * (
+        bumps(whole.vertices, rng) + rng.normal(0, 0.4, len(whole.vertices))
+    )
     vertices = whole.vertices + heights[:, None] * whole.vertex_normals
     azimuth = rng.uniform(0, 2 * np.pi) + 2.4 * np.arange(12)
     views = poses.unit(np.column_stack([np.cos(azimuth), np.sin(azimuth), rng.uniform(0.2, 1.3, 12)]))

@@ -34,22 +34,28 @@ def things(truths: Sequence[Truth], rng: np.random.Generator) -> list[Shape]:
     return [Shape(f"thing {number}", each, np.arange(len(each))) for number, each in enumerate(corners)]
 
 
-def tabletop(kit: Sequence[Shape], others: Sequence[Shape], rng: np.random.Generator) -> Scene:
-    """They lie close together, on any side."""
+def tabletop(
+    kit: Sequence[Shape], others: Sequence[Shape], rng: np.random.Generator, is_cropped: bool = False
+) -> Scene:
+    """They lie close together, on any side. The table may have been cropped away."""
     true, triangles = _laid_out(kit, others, poses.TURNS, rng)
     table = trimesh.creation.box(bounds=[[-0.7, -0.7, -0.04], [0.7, 0.7, 0]]).triangles
     distance, noise = rng.uniform(1.4, 2.5), rng.uniform(0.0005, 0.004)
     corners, warp = triangles.reshape(-1, 3), rng.uniform(0, WARP)
     corners = corners + warp * np.column_stack([scans.bumps(corners, rng) for _ in range(3)])
-    points = scans.picture(np.concatenate([corners.reshape(-1, 3, 3), table]), rng, distance, 560, noise, rng.uniform(0, 1.5))
-    return Scene(Shape("table", points), true)
+    points = scans.picture(
+        np.concatenate([corners.reshape(-1, 3, 3), table]), rng, distance, 560, noise, rng.uniform(0, 1.5)
+    )
+    return Scene(Shape("table", points[points[:, 2] > 3 * noise] if is_cropped else points), true)
 
 
 def room(kit: Sequence[Shape], others: Sequence[Shape], rng: np.random.Generator) -> Scene:
     """They stand upright before two walls, and are seen from two to four sides."""
     true, triangles = _laid_out(kit, others, poses.TURNS[:1], rng)
     shell = trimesh.creation.box(bounds=[[-0.64, -0.64, 0], [0.64, 0.64, 0.4]])
-    triangles = np.concatenate([triangles, shell.triangles[(shell.face_normals < -0.5).any(1)]]).astype(np.float32)
+    triangles = np.concatenate([triangles, shell.triangles[(shell.face_normals < -0.5).any(1)]]).astype(
+        np.float32
+    )
     azimuth = np.pi / 4 + np.r_[rng.uniform(-0.7, 0.7), rng.uniform(-np.pi, np.pi, rng.integers(1, 4))]
     views = np.column_stack([np.cos(azimuth), np.sin(azimuth), rng.uniform(0.4, 1.1, len(azimuth))])
     points = sample_triangles(triangles, ROOM_POINTS, rng)[0]
@@ -62,14 +68,20 @@ def _laid_out(
     kit: Sequence[Shape], others: Sequence[Shape], turns: np.ndarray, rng: np.random.Generator
 ) -> tuple[Placed, np.ndarray]:
     """The known things on the ground, and the triangles of all."""
-    chosen = [some[index] for some, count in ((kit, KNOWN), (others, UNKNOWN)) for index in rng.integers(len(some), size=count)]
+    chosen = [
+        some[index]
+        for some, count in ((kit, KNOWN), (others, UNKNOWN))
+        for index in rng.integers(len(some), size=count)
+    ]
     placed, taken, apart = [], np.zeros((0, 3)), rng.uniform(0.7, 1)
     for shape in (chosen[index] for index in rng.permutation(len(chosen))):
         turn = Rotation.from_rotvec([0, 0, rng.uniform(0, 2 * np.pi)]).as_matrix() @ rng.choice(turns)
         corners = shape.vertices @ turn.T
         reach = np.linalg.norm(corners[:, :2], axis=1).max()
         spots = rng.uniform(reach - 0.62, 0.62 - reach, (60, 2))
-        spots = spots[(np.linalg.norm(spots[:, None] - taken[:, :2], axis=2) > apart * (reach + taken[:, 2])).all(1)]
+        spots = spots[
+            (np.linalg.norm(spots[:, None] - taken[:, :2], axis=2) > apart * (reach + taken[:, 2])).all(1)
+        ]
         if len(spots):
             spot = spots[np.linalg.norm(spots, axis=1).argmin()]
             placed.append((shape, poses.join(turn, np.append(spot, -corners[:, 2].min()))))

@@ -21,7 +21,9 @@ class Placement:
     matrix: np.ndarray  # (4, 4) float64
     fit: float  # share of the part's exposed surface that lies on the target, 0 to 1
     proposer: str
-    confidence: float = math.nan  # the chance that this is the target's own part in its place; the fit if not given
+    confidence: float = (
+        math.nan
+    )  # the chance that this is the target's own part in its place; the fit if not given
 
     def __post_init__(self) -> None:
         if math.isnan(self.confidence):
@@ -93,7 +95,11 @@ class Assembly:
             raise InputError(f"result format {stored['format']} is not known: this version reads {FORMAT}")
         placements = tuple(
             Placement(
-                p["part"], np.array(p["matrix"], np.float64), p["fit"], p["proposer"], p.get("confidence", p["fit"])
+                p["part"],
+                np.array(p["matrix"], np.float64),
+                p["fit"],
+                p["proposer"],
+                p.get("confidence", p["fit"]),
             )
             for p in stored["placements"]
         )

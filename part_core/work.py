@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from part_core import exact, modular
 from part_core.assembly import Assembly, Placement
+from part_core.geometry import poses
 from part_core.geometry.normals import fills_a_volume
 from part_core.kernels import devices
 from part_core.library import Library
@@ -24,6 +26,8 @@ PARTS_AN_OBJECT = 10  # a remainder is judged as part of an object of this many 
 WHOLLY = 0.9  # of a face
 BUILT = 0.5  # of what seems background: if the kit's own parts cover more, it is a side of a cabinet
 NEAR = 4  # radii of the largest part, within which a scan could be one such object
+LEVEL = np.cos(np.radians(0.5))  # between a floor's normal and the up axis
+SCRAP = 0.1  # of a tile: if no more is left of it, that is noise on the parts that hold the rest
 CHIEF = 0.7  # of what stands on the ground: a group with more is the thing that was scanned
 BY_CHANCE = 0.5  # of a blockout's area; fewer exact copies are boxes that happen to have a wall's size
 
@@ -41,6 +45,7 @@ class Work:
     jobs: dict[str, float] = field(default_factory=dict)  # how much of the target each has explained
     is_loose: bool = False  # the kit seemed to lack the true parts of some tile,
     is_widened: bool = False  # and its tolerance was widened for that
+    up: np.ndarray | None = None  # the normal of the ground, if it has one
     sizes: np.ndarray = field(init=False)  # of each face or point; 0 for one that needs no part
     whole: float = field(init=False)  # their sum before any was ignored
     left: np.ndarray = field(init=False)  # whether each is not wholly explained
@@ -87,7 +92,7 @@ class Work:
             self.coverage,
             np.flatnonzero(self.left),
             factor,
-            structure.of(placements, self.library, self.target.up),
+            structure.of(placements, self.library, self.target.up if self.up is None else self.up),
             self.job,
             float(self.tolerance * factor),
             self.ignored,
@@ -149,18 +154,27 @@ class Work:
             return False
         trial = self._branch()
         trial.settings = replace(self.settings, scale="fixed", effort="fast", optimiser="auto")
-        trial._search([tiles.Tile(rest, np.flatnonzero(wanted), tiles.EVERYWHERE, is_wanted=False)], rng, silent)
+        trial._search(
+            [tiles.Tile(rest, np.flatnonzero(wanted), tiles.EVERYWHERE, is_wanted=False)], rng, silent
+        )
         return bool(np.average(trial.partly[found.members], weights=self.sizes[found.members]) > BUILT)
 
-    def _as_scene(self, wanted: np.ndarray, found: Background, rng: np.random.Generator, progress: Progress) -> "Work":
+    def _as_scene(
+        self, wanted: np.ndarray, found: Background, rng: np.random.Generator, progress: Progress
+    ) -> "Work":
         """Without the background, or the things on it that the library lacks."""
-        work = self._branch()
+        work, up = self._branch(), np.eye(3)["xyz".index(self.target.up)]
+        found = found if self.settings.rotation == "free" else found.under(up)
+        work.up = found.ground.plane[:3]
         things = wanted & work._without(found.members, notes.BACKGROUND)
         groups = scene.tiles_of(self.target, things, found, self.library, rng)
         sizes = np.array([self.sizes[tile.members].sum() for tile in groups])
         if len(groups) and sizes[0] > CHIEF * sizes.sum() and not (found.is_closed or self.placements):
             groups[0] = replace(groups[0], is_wanted=True)
-        work._search(groups, rng, progress)
+        if self.settings.rotation == "free" or work.up @ up > LEVEL:
+            work._search(groups, rng, progress)
+        else:
+            work._search_level(groups, Rotation.align_vectors(up, work.up)[0].as_matrix(), rng, progress)
         for tile in groups:
             things[tile.members] &= not (tile.is_wanted or work.partly[tile.members].any())
         is_unknown = things & (work.partly == 0)
@@ -168,6 +182,23 @@ class Work:
         if any(is_unknown[tile.members].all() for tile in groups):
             work.notes.append(notes.UNKNOWN)
         return work
+
+    def _search_level(
+        self, found: list[tiles.Tile], turn: np.ndarray, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        """For parts that stay upright on a tilted floor, in the frame that `turn` takes the target to."""
+        target, before, back = (
+            self.target,
+            len(self.placements),
+            poses.to_matrix(poses.join(turn.T, np.zeros(3))),
+        )
+        self.target = replace(target, vertices=target.vertices @ turn.T)
+        self._search([tile.turned(turn) for tile in found], rng, progress)
+        self.placements[before:] = [
+            replace(each, matrix=back @ each.matrix) for each in self.placements[before:]
+        ]
+        self.target = target
+        self.notes.append(notes.LEVELLED)
 
     def _branch(self) -> "Work":
         """A copy, on which another reading of the target can be tried."""
@@ -180,31 +211,48 @@ class Work:
         settings = self.settings
         allowed = constraints.PoseConstraints.of(settings, self.target)
         an_object = PARTS_AN_OBJECT * self.sizes[~self.left].sum() / max(len(self.copied), PARTS_AN_OBJECT)
+        first = len(self.placements)
         for number, tile in enumerate(found):
             if not self.stock.counts.any():
                 break
+            tile = tile if tile.is_wanted else self._rest_of(tile, self.placements[first:])
+            if tile is None:
+                continue
             steps = within(progress, number / len(found), 1 / len(found))
-            if tile.shape.is_cloud and not self.stock.use_all and fills_a_volume(rng.permutation(tile.shape.vertices)):
+            if (
+                tile.shape.is_cloud
+                and not self.stock.use_all
+                and fills_a_volume(rng.permutation(tile.shape.vertices))
+            ):
                 self.notes += [notes.SHAPELESS] * (tile.is_wanted and notes.SHAPELESS not in self.notes)
                 continue
             device = devices.resolve(settings.device, steps)
             steps("Sampling the target", 0)
             surface = tile.surface(settings.tolerance, rng, device)
-            context = SearchContext.of(
-                surface, self.library, self.stock, settings, rng, device, allowed
+            context = SearchContext.of(surface, self.library, self.stock, settings, rng, device, allowed)
+            context = replace(
+                context if tile.is_wanted else context.amid_others(),
+                whole=1 + an_object / self.sizes[tile.members].sum(),
             )
-            context = replace(context, whole=1 + an_object / self.sizes[tile.members].sum(), is_wanted=tile.is_wanted)
-            self._add(tile, context, loop.solve(context, settings, steps))
+            self._add(tile, loop.solve(context, settings, steps))
 
-    def _add(self, tile: tiles.Tile, context: SearchContext, answer: loop.Answer) -> None:
+    def _rest_of(self, tile: tiles.Tile, placed: list[Placement]) -> tiles.Tile | None:
+        """Without what lies on parts that were found from other tiles. None if too little is left."""
+        is_on = report.lying_on(placed, self.library, tile.shape.spots(), self.tolerance)
+        self.left[tile.members[is_on]], self.partly[tile.members[is_on]] = False, 1
+        if not is_on.any():
+            return tile
+        return tile.without(is_on) if (~is_on).sum() > max(tiles.MIN_POINTS, SCRAP * len(is_on)) else None
+
+    def _add(self, tile: tiles.Tile, answer: loop.Answer) -> None:
+        context = answer.strict
         is_own = tile.holds(answer.chosen.pose[:, :, 3] + context.surface.centre)
         chosen = answer.chosen[is_own]
         if not len(chosen):
             self.tolerance = self.tolerance or context.surface.tolerance
             return
-        # A loose search would flatter the fits.
-        strict = answer.context.on(context.surface.seen_by(answer.context.surface.sight)) if answer.context.is_loose else answer.context
-        self.placements += report.placements(replace(strict, is_loose=False), chosen, answer.confidence[is_own])
+        # As the strict search saw the target, since a loose one would flatter the fits.
+        self.placements += report.placements(context, chosen, answer.confidence[is_own])
         sizes, tolerance = self.sizes[tile.members], answer.context.surface.tolerance
         shares = report.explained(answer.context, chosen, self.target, tile.members, sizes)
         self.partly[tile.members] = np.maximum(self.partly[tile.members], shares)

@@ -32,7 +32,22 @@ COLOUR = "part_colour"  # a coloured object's own colour, and the one that it wa
 MADE = "part_made"  # a mesh that goes with its last object
 
 ON_OBJECTS = frozenset(
-    {VERSION, RESULT, STAMP, NAME, FIT, CONFIDENCE, EXACT, LOCKED, HOME, SWAPPED, REMAINDER, LIFTED, HOLDER, COLOUR}
+    {
+        VERSION,
+        RESULT,
+        STAMP,
+        NAME,
+        FIT,
+        CONFIDENCE,
+        EXACT,
+        LOCKED,
+        HOME,
+        SWAPPED,
+        REMAINDER,
+        LIFTED,
+        HOLDER,
+        COLOUR,
+    }
 )
 
 

@@ -91,7 +91,9 @@ def recount(scene: Scene, parts: Iterable[str] | None = None) -> None:
 
 def csv(scene: Scene) -> bytes:
     def placement(root: Any) -> Placement:
-        return Placement(root[records.NAME], np.eye(4), root.get(records.FIT, 0.0), "", records.confidence(root))
+        return Placement(
+            root[records.NAME], np.eye(4), root.get(records.FIT, 0.0), "", records.confidence(root)
+        )
 
     assembly = Assembly(tuple(map(placement, instances(scene))), 0.0)
     return parts_list(assembly, properties.limits(properties.of(scene)))

@@ -45,7 +45,9 @@ class SelectPoorFits(_OnResult, bpy.types.Operator):
         for root in shown:
             root.select_set(True)
         if shown:
-            context.view_layer.objects.active = min(shown, key=lambda root: summary.standing(context.scene, root))
+            context.view_layer.objects.active = min(
+                shown, key=lambda root: summary.standing(context.scene, root)
+            )
         hidden = f", of which {len(poor) - len(shown):,} hidden" * (len(shown) < len(poor))
         self.report({"INFO"}, counted(len(poor), "poor fit") + hidden)
         return {"FINISHED"}

@@ -56,7 +56,10 @@ class RefinePanel(Sidebar, bpy.types.Panel):
             _draw_offer(layout.column(align=True), root)
         else:
             if root:
-                layout.label(text=_with_fit(root[records.NAME], summary.standing(context.scene, root)), icon=_lock(root))
+                layout.label(
+                    text=_with_fit(root[records.NAME], summary.standing(context.scene, root)),
+                    icon=_lock(root),
+                )
             else:
                 layout.label(text="Select an instance", icon="INFO")
             layout.operator(operators.FindRunnersUp.bl_idname, icon="VIEWZOOM")

@@ -1,10 +1,13 @@
 """From posed parts to the result that users get: matrices in their coordinates, fits and coverage."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from part_core.assembly import Placement
 from part_core.geometry import poses
 from part_core.kernels.interface import RADIUS
+from part_core.library import Library
 from part_core.library.part import SAMPLES
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
@@ -15,7 +18,9 @@ LARGE = 2  # tolerances squared by the area of a face for which its corners cann
 SPOTS = np.array([(i, j, 5 - i - j) for i in range(6) for j in range(6 - i)]) / 6 + 1 / 18  # on such a face
 
 
-def placements(context: SearchContext, chosen: Candidates, confidence: np.ndarray | None = None) -> list[Placement]:
+def placements(
+    context: SearchContext, chosen: Candidates, confidence: np.ndarray | None = None
+) -> list[Placement]:
     """Without the drift of single precision, so that a rigid pose is rigid and an upright one upright."""
     library, pose, fit = context.library, chosen.pose.astype(np.float64), fits(context, chosen)
     scales = poses.scales(pose)
@@ -41,6 +46,19 @@ def fits(context: SearchContext, chosen: Candidates) -> np.ndarray:
     """For each part, the share of its exposed samples that lie on the target."""
     on, misfit, _ = probed(context, chosen, SAMPLES, context.surface.tolerance + context.surface.field.slack)
     return on / np.maximum(on + misfit, 1 / SAMPLES)
+
+
+def lying_on(
+    placed: Sequence[Placement], library: Library, points: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """Whether each point is within the tolerance of one of these."""
+    is_on = np.zeros(len(points), bool)
+    for placement, number in zip(placed, library.numbers(placed), strict=True):
+        part = library.parts[number]
+        pose = poses.compose(placement.matrix[:3], part.to_file)
+        is_near = (np.abs(points - pose[:, 3]) < np.abs(pose[:, :3]) @ part.half + tolerance).all(1)
+        is_on[is_near] |= part.distances(pose, points[is_near]) < tolerance
+    return is_on
 
 
 def explained(

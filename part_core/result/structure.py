@@ -8,21 +8,21 @@ from part_core.assembly import Placement, Structure
 from part_core.geometry import poses
 from part_core.library import Library
 from part_core.search.contacts import DEEP, Joints
-from part_core.shape import Up, rotation_between
+from part_core.shape import Up
 
 TOUCH = 0.01  # of the result's radius
 MAX_PLACEMENTS = 200  # with more, it is a level and no object
 BEARINGS = np.exp(2j * np.pi * np.arange(24) / 24)
 
 
-def of(placements: Sequence[Placement], library: Library, up: Up) -> Structure | None:
+def of(placements: Sequence[Placement], library: Library, up: Up | np.ndarray) -> Structure | None:
+    """`up` is an axis or a unit vector."""
     if not 0 < len(placements) <= MAX_PLACEMENTS:
         return None
     parts = [library.parts[number] for number in library.numbers(placements)]
     matrices = np.array([placement.matrix[:3] for placement in placements])
-    pose = poses.compose(
-        rotation_between(up, "z")[:3], poses.compose(matrices, np.array([part.to_file for part in parts]))
-    )
+    stand = poses.stood(np.eye(3)["xyz".index(up)] if isinstance(up, str) else up)
+    pose = stand @ poses.compose(matrices, np.array([part.to_file for part in parts]))
     touch = (
         TOUCH
         * float(np.linalg.norm(np.ptp(poses.apply(pose, np.array([p.samples for p in parts])), axis=(0, 1))))

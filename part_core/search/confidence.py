@@ -16,11 +16,25 @@ from part_core.search.solution import Solution
 from part_core.storage import source
 
 SHIPPED = source.WEIGHTS.with_name("confidence.safetensors")
+SUPPORTED, HOPELESS = (
+    0.5,
+    0.15,
+)  # supports: from which a part is placed as the true one, and under which it is none
 LAYERS = "inner", "inner_bias", "outer", "outer_bias"  # of each network: (F, H), (H,), (H,), (1,)
 
 
-def support(context: SearchContext, solution: Solution) -> np.ndarray:
-    return chances(_weights(SHIPPED), "support", evidence.of_fit(context, solution)) if solution.size else np.zeros(0)
+def supported(context: SearchContext, solution: Solution) -> tuple[Solution, np.ndarray]:
+    """The solution, and the support of each chosen part.
+
+    Amid unknown things the hopeless ones are left out, the worst first, since they spoil the evidence for others.
+    """
+    while solution.size:
+        support = chances(_weights(SHIPPED), "support", evidence.of_fit(context, solution))
+        is_kept = support > min(HOPELESS, np.median(support))
+        if context.is_wanted or is_kept.all():
+            return solution, support
+        solution = solution.keeping(is_kept)
+    return solution, np.zeros(0)
 
 
 def confidence(context: SearchContext, solution: Solution) -> np.ndarray:
@@ -33,7 +47,7 @@ def confidence(context: SearchContext, solution: Solution) -> np.ndarray:
 def own_share(solution: Solution, support: np.ndarray) -> float:
     """Of the target, that lies on parts of which the library likely holds the true ones."""
     is_on = solution.held > evidence.POORLY
-    return float((np.append(support, 0)[solution.owner] * is_on).mean())
+    return float((np.append(support > SUPPORTED, False)[solution.owner] & is_on).mean())
 
 
 def chances(weights: dict[str, np.ndarray], name: str, features: np.ndarray) -> np.ndarray:

@@ -30,9 +30,7 @@ class PoseConstraints:
     def of(cls, settings: Settings, target: Shape) -> "PoseConstraints":
         up = None if settings.rotation == "free" else target.up
         angle = facing(target) if settings.rotation == "quarter" else None
-        return cls(
-            {"fixed": 0, "uniform": 1, "stretch": 3}[settings.scale], MOST, settings.mirror, up, angle
-        )
+        return cls({"fixed": 0, "uniform": 1, "stretch": 3}[settings.scale], MOST, settings.mirror, up, angle)
 
     @property
     def freedom(self) -> Freedom:

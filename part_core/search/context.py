@@ -11,7 +11,7 @@ from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.search.candidates import Candidates
 from part_core.search.constraints import FREE, PoseConstraints
-from part_core.search.effort import EFFORTS, Effort
+from part_core.search.effort import EFFORTS, NARROWEST, Effort
 from part_core.settings import Settings
 from part_core.target.surface import Surface
 
@@ -43,6 +43,13 @@ class SearchContext:
         bound = Kernels(surface.field, library.table, device)
         return cls(
             surface, library, bound, rng, stock, effort=EFFORTS[settings.effort], constraints=constraints
+        )
+
+    def amid_others(self) -> "SearchContext":
+        """For one thing of many. It gets the breadth that its size takes: the most, from a usual part's area."""
+        breadth = np.clip(self.surface.field.area / np.median(self.library.table.area), NARROWEST, 1)
+        return replace(
+            self, effort=replace(self.effort, breadth=self.effort.breadth * breadth), is_wanted=False
         )
 
     def on(self, surface: Surface) -> "SearchContext":

@@ -11,8 +11,13 @@ from part_core.search.propose import regions
 from part_core.search.selection import PERFECT, gains_over
 from part_core.search.solution import Solution
 
-WELL, POORLY = 0.75, 0.3  # qualities of a point that is within the noise of its part, and of one that is off it
+WELL, POORLY = (
+    0.75,
+    0.3,
+)  # qualities of a point that is within the noise of its part, and of one that is off it
 SAME = 0.02, 0.1  # two placements are one within this share of the target's radius; or, roughly, of their own
+WHOLE = 0.6  # of a connected piece, that its stand-in holds
+SEEN, STICKING_OUT = 0.25, 0.15  # of a stand-in is near the target; and in free space, over that
 RIVALS, PROBES = 10, 48  # that are compared with each chosen part, and by how many samples
 
 
@@ -46,7 +51,7 @@ def of_fit(context: SearchContext, solution: Solution) -> np.ndarray:
         np.log((owned + 1) / (surface.count * shares * on + 1)),
         np.log(owned / surface.count + 1e-3),
         np.log(np.bincount(chosen.part)[chosen.part]),
-        np.abs(np.log(scales)).mean(1) + np.ptp(np.log(scales), axis=1),
+        np.ptp(np.log(scales), axis=1),
         *np.log(half.T / surface.radius + 0.005),
         *np.array([_in_box(context, solution, index, half[index]) for index in range(len(chosen))]).T,
     ]
@@ -75,15 +80,33 @@ def _in_box(context: SearchContext, solution: Solution, index: int, half: np.nda
         return [0.0] * 6
     normals = surface.normals[is_own]
     spread = np.sqrt(np.abs(np.linalg.eigvalsh(normals.T @ normals / len(normals))[:2]))
-    spans = np.minimum((np.ptp(local[is_own], axis=0) + surface.tolerance) / (2 * half + surface.tolerance), 1)
+    spans = np.minimum(
+        (np.ptp(local[is_own], axis=0) + surface.tolerance) / (2 * half + surface.tolerance), 1
+    )
     return [*spans, *spread, float((solution.held[is_inside | is_own] < POORLY).mean())]
+
+
+def resembling(context: SearchContext, solution: Solution) -> np.ndarray:
+    """Whether each chosen part, by a loose search, stands for one whole thing and no mere patch of one."""
+    surface, chosen, owner = context.surface, solution.chosen, solution.owner
+    on, misfit, _ = probed(context, chosen, SAMPLES, 2 * surface.tolerance)
+    is_held = np.equal.outer(np.arange(len(chosen)), np.where(solution.held > WELL, owner, -1))
+    pieces = regions.pieces(surface, np.ones(surface.count, bool))
+    wholes = np.array([is_held[:, piece].sum(1) > WHOLE * len(piece) for piece in pieces]).reshape(
+        -1, len(chosen)
+    )
+    held = np.array([is_held[:, piece].sum(1) for piece in pieces]).reshape(-1, len(chosen))
+    return ((held * wholes).sum(0) > WHOLE * is_held.sum(1)) & (on > SEEN) & (misfit < STICKING_OUT * on)
 
 
 def of_rivals(context: SearchContext, solution: Solution) -> np.ndarray:
     """(C, F) by how many points each part beats the best that would be another answer in its place."""
     surface, chosen = context.surface, solution.chosen
     moved = Solution.judge(context, _moved(context, chosen))
-    pool, quality = Candidates.join([solution.pool, moved.pool]), np.concatenate([solution.quality, moved.quality])
+    pool, quality = (
+        Candidates.join([solution.pool, moved.pool]),
+        np.concatenate([solution.quality, moved.quality]),
+    )
     cost, rows = np.r_[solution.cost, moved.cost] * surface.count, np.arange(len(chosen))
     beside = gains_over(quality, quality[rows].max(0)) / PERFECT
     found = []
@@ -97,7 +120,10 @@ def of_rivals(context: SearchContext, solution: Solution) -> np.ndarray:
         gaps = np.array([_gap(context, pool, index, rival) for rival in rivals])
         own = context.library.radii[pool.part[index]] * poses.scales(pool.pose[index]).max()
         limits = SAME[0] * surface.radius, 2 * SAME[0] * surface.radius, SAME[1] * own
-        best = [profit[rivals[gaps > limit]].max(initial=min(profit[rivals[-1]], profit[index])) for limit in limits]
+        best = [
+            profit[rivals[gaps > limit]].max(initial=min(profit[rivals[-1]], profit[index]))
+            for limit in limits
+        ]
         margins = profit[index] - np.maximum(best, 0)
         found.append([*np.arcsinh(margins), *np.arcsinh(20 * margins[::2] / max(gains[index], 1))])
     return np.array(found)

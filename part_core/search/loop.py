@@ -17,6 +17,7 @@ from part_core.search import confidence, sensing
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.effort import Effort
+from part_core.search.evidence import resembling
 from part_core.search.propose import geometric, regions, relatives
 from part_core.search.refine import centring, fast
 from part_core.search.solution import Solution
@@ -28,11 +29,10 @@ Proposer = Callable[[SearchContext, Solution, int], Candidates]  # the number is
 STALL = 0.002  # a round that gains less than this share of the target's surface gains nothing real
 NOISY = 0.1  # of a noisy target counts as unexplained whatever is found
 FAIR_TRY, HOPELESS = 2, 0.25  # rounds after the first, and the own share under which true parts are given up
-SUPPORTED, LIKELY = 0.4, 0.08  # the least support, and confidence, of a part that is placed as the true one
+LIKELY = 0.08  # the least confidence of a part that is placed as the true one
 COMPLETE, MOSTLY = 0.85, 0.5  # own shares: under which others stand in, and from which true parts stay then
 GROWTH = 0.02  # of the own share, without which the search of one thing of many ends
-GLANCE = 2, (0.3, 1.0)  # rounds at such a thing, and their least and most breadth: its area over a usual part's
-WHOLE_THING = 0.3  # of its tile, that a part must hold to stand in for a thing in a scene
+SCALED = Effort(2, 1, 0.6)  # for true parts at another size
 KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
 LOOSE_TOLERANCE = 0.02  # of the radius
 
@@ -40,7 +40,8 @@ LOOSE_TOLERANCE = 0.02  # of the radius
 class Answer(NamedTuple):
     chosen: Candidates
     confidence: np.ndarray
-    context: SearchContext  # by which they were judged in the end
+    strict: SearchContext  # the target as it was understood in the end, and
+    context: SearchContext  # by which they were chosen: the same, or loosened
     is_approximation: bool = False  # the kit seems to have few or none of the true parts
 
 
@@ -52,9 +53,11 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
         if context.stock.use_all
         else replace(context, constraints=replace(context.constraints, scales=0))
     )
-    plain, found = _true_parts(plain, settings, within(progress, 0, 0.6))
-    context, support = context.on(plain.surface), confidence.support(plain, found)
-    share, true = confidence.own_share(found, support), np.flatnonzero(support > SUPPORTED)
+    plain, found = true_parts(plain, settings, within(progress, 0, 0.6))
+    if context.constraints.scales and not context.stock.use_all:
+        plain, found = _at_any_size(plain, found, settings, within(progress, 0.6, 0))
+    context, (found, support) = context.on(plain.surface), confidence.supported(plain, found)
+    share, true = confidence.own_share(found, support), np.flatnonzero(support > confidence.SUPPORTED)
     # What is missing from a partial scan may as well be hidden, or something else that stood there.
     least = COMPLETE if context.constraints.scales or context.surface.sight.blindness < 0.5 else HOPELESS
     if context.stock.use_all:
@@ -63,11 +66,11 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
         true = true[: len(true) * (share > MOSTLY or not context.is_wanted)]
         loose = loosened(context, settings)
         chosen = approximation(loose, found, true, settings, within(progress, 0.6, 0.4))
-        answer = Answer(chosen, _rated(context, chosen, found).confidence, loose, not len(true))
+        answer = _rated(context, chosen, found)._replace(context=loose, is_approximation=not len(true))
     elif len(true):
         answer = _rated(context, centring.centred(plain, found.chosen), found)
         kept = true[answer.confidence[true] > LIKELY]
-        answer = Answer(answer.chosen[kept], answer.confidence[kept], context)
+        answer = answer._replace(chosen=answer.chosen[kept], confidence=answer.confidence[kept])
     else:
         answer = _rated(context, Candidates.none())
     if settings.optimiser == "paper" and len(answer.chosen):
@@ -77,32 +80,43 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
     return answer
 
 
-def _true_parts(context: SearchContext, settings: Settings, progress: Progress) -> tuple[SearchContext, Solution]:
-    """One thing of many gets a glance first, and more only if that finds some of it but not all."""
-    effort, found = context.effort, None
-    if not context.is_wanted:
-        context, found = glanced(context, settings, progress)
-        if not GROWTH < _own_share(context, found) < COMPLETE:
-            return context, found
+def true_parts(
+    context: SearchContext, settings: Settings, progress: Progress
+) -> tuple[SearchContext, Solution]:
+    """The search, for as long as there is hope of the library's own parts."""
+    owns = [0.0]
+
+    def is_hopeless(context: SearchContext, solution: Solution, done: int) -> bool:
+        if context.is_wanted:
+            return done >= FAIR_TRY and not context.stock.use_all and _own_share(context, solution) < HOPELESS
+        owns.append(_own_share(context, solution))
+        return done > 0 and not max(owns[:-1]) + GROWTH < owns[-1] < COMPLETE
+
     with proposers(context, settings, progress) as steps:
-        return search(replace(context, effort=effort), steps, progress, found, may_give_up=not context.stock.use_all)
+        return search(context, steps, progress, is_hopeless=is_hopeless)
 
 
-def glanced(context: SearchContext, settings: Settings, progress: Progress) -> tuple[SearchContext, Solution]:
-    rounds, limits = GLANCE
-    breadth = np.clip(context.surface.field.area / np.median(context.library.table.area), *limits)
-    with proposers(context, settings, progress, is_quick=True) as steps:
-        return search(replace(context, effort=Effort(rounds, 1, context.effort.breadth * breadth)), steps, progress)
+def _at_any_size(
+    context: SearchContext, found: Solution, settings: Settings, progress: Progress
+) -> tuple[SearchContext, Solution]:
+    """The true parts, each scaled evenly, if that explains the whole better than those `found` unscaled."""
+    free = replace(context, constraints=replace(context.constraints, scales=1), effort=SCALED)
+    with proposers(free, replace(settings, proposers=("geometric",)), progress) as steps:
+        free, scaled = search(free, steps, progress, found)
+    is_better = scaled.value > found.again(free).value + STALL and _own_share(free, scaled) > COMPLETE
+    return (free, scaled) if is_better else (context, found)
 
 
 def _own_share(context: SearchContext, solution: Solution) -> float:
-    return confidence.own_share(solution, confidence.support(context, solution))
+    return confidence.own_share(*confidence.supported(context, solution))
 
 
 def _rated(context: SearchContext, chosen: Candidates, found: Solution | None = None) -> Answer:
     """Against the runners-up that were `found`."""
     rivals = None if found is None else found.pool[np.arange(found.size, len(found.pool))]
-    return Answer(chosen, confidence.confidence(context, Solution.of(context, chosen, rivals)), context)
+    return Answer(
+        chosen, confidence.confidence(context, Solution.of(context, chosen, rivals)), context, context
+    )
 
 
 def search(
@@ -110,7 +124,7 @@ def search(
     steps: Sequence[Proposer],
     progress: Progress,
     start: Solution | None = None,
-    may_give_up: bool = False,
+    is_hopeless: Callable[[SearchContext, Solution, int], bool] = lambda *_: False,
 ) -> tuple[SearchContext, Solution]:
     """Propose, refine and select, each round aimed at what is still unexplained."""
     solution, effort = start or Solution.judge(context, Candidates.none()), context.effort
@@ -130,27 +144,28 @@ def search(
         left = len(regions.remainder(context, solution.chosen)) / context.surface.count + doubt
         if stalls >= (effort if context.is_loose else effort.for_remainder(left)).patience:
             break
-        if may_give_up and context.is_wanted and done >= FAIR_TRY and _own_share(context, solution) < HOPELESS:
-            break
-        if may_give_up and not context.is_wanted and _own_share(context, solution) < _own_share(context, before) + GROWTH:
+        if is_hopeless(context, solution, done):
             break
     return replace(context, effort=effort), solution
 
 
 @contextmanager
-def proposers(
-    context: SearchContext, settings: Settings, progress: Progress, is_quick: bool = False
-) -> Iterator[list[Proposer]]:
-    """The quick ones need no network, and mend no mosaic."""
+def proposers(context: SearchContext, settings: Settings, progress: Progress) -> Iterator[list[Proposer]]:
+    """One thing of many gets only the quickest."""
     steps = [geometric.propose, relatives.propose]
-    if is_quick and settings.uses("geometric"):
-        yield [_every_round(step) for step in steps]
-        return
-    steps += [relatives.alternatives, geometric.one_per_region, geometric.one_per_mosaic, geometric.trimmed]
+    if context.is_wanted:
+        steps += [
+            relatives.alternatives,
+            geometric.one_per_region,
+            geometric.one_per_mosaic,
+            geometric.trimmed,
+        ]
     if context.constraints.scales:
         steps.append(geometric.scaled)
+    if context.constraints.scales or not context.is_wanted:
+        steps.append(geometric.standing)
     found = [_every_round(step) for step in steps if settings.uses("geometric")]
-    if not settings.uses("learned"):
+    if not settings.uses("learned") or (found and not context.is_wanted):
         yield found
         return
     progress("Loading the network", 0)
@@ -191,9 +206,13 @@ def approximation(
     """The `true` ones of the parts that were `found` stay as they are, and only the rest is approximated."""
     known = Solution.judge(context, found.pool)
     known.cost[true] = -KEPT_REBATE
+    start = Solution.judge(context, Candidates.none()).merged(context, [known])
     with proposers(context, settings, progress) as steps:
-        start = Solution.judge(context, Candidates.none()).merged(context, [known])
-        context, found = search(context, steps, progress, start)
+        context, found = search(
+            context, steps, progress, start, lambda *at: not context.is_wanted and at[2] > 0
+        )
+    if not context.is_wanted:
+        return found.chosen[(found.cost[: found.size] < 0) | resembling(context, found)]
     if len(true):
         return found.chosen
     return joining.joined(context, symmetry.symmetric(context, joining.unburied(context, found)))

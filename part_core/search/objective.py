@@ -20,7 +20,9 @@ PART_PENALTY = 0.0006  # and the first use of a part this much more
 AREA_PENALTY = 0.06  # for each unit of a part's area: against overlaps and needless buried bulk
 UNSEEN_REBATE = 0.98  # of that penalty, for area without points where the sensor was blind
 MISFIT_PENALTY = 0.25  # for each unit of a part's area that stands in free space
-CHANCE_PENALTY = 0.03  # for each unit of area, amid unknown things: a part hidden in one of them shows somewhere
+CHANCE_PENALTY = (
+    0.03  # for each unit of area, amid unknown things: a part hidden in one of them shows somewhere
+)
 SCALE_PENALTY = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PENALTY = 0.02  # for each unit of area, so that only a part that needs it is mirrored
 LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
@@ -42,13 +44,19 @@ def exact_reach(surface: Surface) -> float:
 def reach(context: SearchContext) -> float:
     """Beyond which a point is better left unexplained."""
     tolerance, furthest = context.surface.tolerance, FURTHEST[0] * context.surface.radius
-    return REACH * tolerance if context.is_loose else min(REACH * tolerance, max(furthest, FURTHEST[1] * tolerance))
+    return (
+        REACH * tolerance
+        if context.is_loose
+        else min(REACH * tolerance, max(furthest, FURTHEST[1] * tolerance))
+    )
 
 
 def qualities(context: SearchContext) -> np.ndarray:
     """A point's quality at 256 distances, up to its `reach`."""
     steps = np.linspace(0, reach(context), 256) / context.surface.tolerance
-    if context.is_loose:  # nearly flat at first, so that no part is added only to bring another's points closer
+    if (
+        context.is_loose
+    ):  # nearly flat at first, so that no part is added only to bring another's points closer
         close = np.maximum(1 - (steps / CLOSE) ** 2, 0) ** 2
         quality = CLOSE_SHARE * close + (1 - CLOSE_SHARE) * (1 - (steps / REACH) ** 4) ** 2
     else:

@@ -1,7 +1,5 @@
 """What the chosen parts show of the sensor: where it was."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from part_core.geometry import poses

@@ -44,6 +44,13 @@ class Solution:
         """The same choice, at the costs that other free space gives it."""
         return replace(self, cost=costs(context, self.pool, probed(context, self.pool, SAMPLES)))
 
+    def keeping(self, is_kept: np.ndarray) -> "Solution":
+        """With the other chosen candidates among the runners-up."""
+        order = np.r_[np.argsort(~is_kept, kind="stable"), self.size : len(self.pool)]
+        return Solution(
+            self.pool[order], self.quality[order], self.cost[order], int(is_kept.sum()), self.part_penalty
+        )
+
     def merged(self, context: SearchContext, others: Sequence["Solution"]) -> "Solution":
         """The cheapest solution by the candidates held so far and those of `others`."""
         both = [self, *others]

@@ -23,7 +23,7 @@ from part_core.search.selection import PERFECT
 from part_core.search.solution import Solution
 from part_core.settings import Settings
 from part_core.shape import Shape
-from part_core.target import background
+from part_core.target import background, scene
 from part_core.target.strays import bulk_radius
 from part_core.target.surface import Surface
 
@@ -89,6 +89,9 @@ def estimate(
         # A height alone may be that of a tall hall, or of a low bench.
         return Estimate(found, _is_small(target, library) or _is_coarse(target, library))
     rng, device = np.random.default_rng(settings.seed), devices.resolve(settings.device, progress)
+    if settings.background == "auto":  # a floor can be tiled at any factor
+        target = target.only(scene.subject(exact.shrunk(target, guess), library, rng))
+        guess = bulk_radius(target) / (USUAL * float(np.median(library.radii)))
     plain = replace(settings, scale="fixed", method="full", optimiser="auto")
 
     def context_at(value: float) -> SearchContext:
@@ -106,7 +109,7 @@ def estimate(
     for number, value in enumerate(values):
         share = 0.6 / len(values)
         context, solution = trial(value, within(progress, 0.3 + number * share, share))
-        own = confidence.own_share(solution, confidence.support(context, solution))
+        own = confidence.own_share(*confidence.supported(context, solution))
         trials.append((solution.value, float(value * _correction(context, solution)), own))
         if own > SURE and solution.size > 2:
             break
@@ -194,7 +197,9 @@ def _of_room(target: Shape, library: Library) -> float:
     least, usual, most = HEIGHTS
     ratio = 1.0 if least < times < most else ratios[np.abs(np.log(ratios * usual / times)).argmin()]
     shrunk = replace(target, vertices=target.vertices / ratio)
-    return float(ratio) * (background.of(shrunk, shrunk.sizes() >= 0, library, np.random.default_rng(0)) is not None)
+    return float(ratio) * (
+        background.of(shrunk, shrunk.sizes() >= 0, library, np.random.default_rng(0)) is not None
+    )
 
 
 def _voted(context: SearchContext, settings: Settings, progress: Progress) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Ground, walls, tables and bins: sheets that are smooth over more than any part could be."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -23,6 +23,7 @@ STEP = 0.25  # of the distance between two neighbours on a sheet, that may lie a
 THICKNESS, SPREAD = 0.015, 3.5  # of a sheet: in usual parts' radii, or in standard deviations if that is more
 PLANE = 1.3  # thicknesses: a sheet that waves less is a plane
 BEYOND = 0.03  # of the other points may lie behind the outermost sheet
+WIDE = 1 / 3  # of the largest sheet's points, that a floor has
 FITS = 0.95  # of a sheet's length and width: a part as large could be it
 
 
@@ -47,17 +48,27 @@ class Sheet:
             level[:] = np.median(own)
         is_on = (heights > level.min() - thickness) & (heights < level.max() + thickness)
         gaps, nearest = tree.query(points[is_on] @ across, workers=THREADS)
-        is_on[is_on] = (gaps < reach + 3 * self.spacing) & (np.abs(heights[is_on] - level[nearest]) < thickness)
+        is_on[is_on] = (gaps < reach + 3 * self.spacing) & (
+            np.abs(heights[is_on] - level[nearest]) < thickness
+        )
         return is_on
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
     members: np.ndarray  # whether each face or point belongs to it
-    ground: Sheet  # on which things stand; its normal points to them
+    floors: list[Sheet]  # on which things may stand, the likeliest first. Their normals point to the things
     area: float  # and the noise, of the whole target
     noise: float
     is_closed: bool  # the target is a solid, which no sensor made
+
+    @property
+    def ground(self) -> Sheet:
+        return self.floors[0]
+
+    def under(self, up: np.ndarray) -> "Background":
+        """With a floor that is about level as its ground, if there is one."""
+        return replace(self, floors=sorted(self.floors, key=lambda sheet: sheet.plane[:3] @ up < ROLLING))
 
 
 def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Generator) -> Background | None:
@@ -89,13 +100,13 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
         return None
     spots = target.spots()
     members = wanted.copy()
-    members[wanted] = np.any([sheet.holds(spots[wanted], THICKNESS * usual, usual) for sheet in sheets], axis=0)
-    widest = max(len(sheet.points) for sheet in sheets)
-    ground = min(
-        (sheet for sheet in sheets if len(sheet.points) > widest / 3),
-        key=lambda sheet: np.abs(sheet.heights(things)).sum(),
+    members[wanted] = np.any(
+        [sheet.holds(spots[wanted], THICKNESS * usual, usual) for sheet in sheets], axis=0
     )
-    return Background(members, ground, float(np.sum(spacings**2)), noise, is_closed(some, normals))
+    # Things are nearer to the floor than to a wall or the ceiling.
+    wide = [sheet for sheet in sheets if len(sheet.points) > WIDE * max(len(each.points) for each in sheets)]
+    wide.sort(key=lambda sheet: np.abs(sheet.heights(things)).sum())
+    return Background(members, wide, float(np.sum(spacings**2)), noise, is_closed(some, normals))
 
 
 def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:
@@ -104,7 +115,12 @@ def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:
 
 
 def _sheets(
-    points: np.ndarray, normals: np.ndarray, spacings: np.ndarray, noise: float, thickness: float, sides: np.ndarray
+    points: np.ndarray,
+    normals: np.ndarray,
+    spacings: np.ndarray,
+    noise: float,
+    thickness: float,
+    sides: np.ndarray,
 ) -> Iterator[tuple[Sheet, float, float]]:
     """From the largest down, each with the length and width of its largest piece.
 
@@ -118,7 +134,9 @@ def _sheets(
             return
         seeds, jury = free[:SEEDS], free[:2000]
         heights = normals[seeds] @ points[jury].T - (normals[seeds] * points[seeds]).sum(1, keepdims=True)
-        is_near = (np.abs(heights) < thickness + spacings[jury] / 2) & (np.abs(normals[seeds] @ normals[jury].T) > FLAT)
+        is_near = (np.abs(heights) < thickness + spacings[jury] / 2) & (
+            np.abs(normals[seeds] @ normals[jury].T) > FLAT
+        )
         on = jury[is_near[is_near.sum(1).argmax()]]
         if len(on) < LINKS or areas[on].sum() * len(free) / len(jury) < least / 3:
             return
@@ -131,7 +149,11 @@ def _sheets(
         is_alike = left & (np.abs(normals @ plane[:3]) > ROLLING)
         first, second = links[:, is_alike[links].all(0)]
         piece = topology.components(len(points), first, second)
-        own = np.flatnonzero((np.bincount(piece[on], minlength=len(points)) > np.bincount(piece, minlength=len(points)) / 50)[piece])
+        own = np.flatnonzero(
+            (np.bincount(piece[on], minlength=len(points)) > np.bincount(piece, minlength=len(points)) / 50)[
+                piece
+            ]
+        )
         largest = own[piece[own] == np.bincount(piece[own]).argmax()] if len(own) else own
         left[on] = left[own] = False
         if areas[largest].sum() >= least and len(own) >= max(LEAST * len(points), 3 * LINKS):
@@ -143,7 +165,9 @@ def _links(points: np.ndarray, normals: np.ndarray, noise: float) -> np.ndarray:
     """(2, L) neighbours on one smooth surface."""
     gaps, near = cKDTree(points).query(points, range(2, LINKS + 2), workers=THREADS)
     steps = np.abs(np.einsum("ni,nki->nk", normals, points[near] - points[:, None]))
-    is_smooth = (steps < STEP * gaps + noise) & (np.abs(np.einsum("ni,nki->nk", normals, normals[near])) > FLAT)
+    is_smooth = (steps < STEP * gaps + noise) & (
+        np.abs(np.einsum("ni,nki->nk", normals, normals[near])) > FLAT
+    )
     return np.array([np.nonzero(is_smooth)[0], near[is_smooth]])
 
 

@@ -110,7 +110,9 @@ def _clamped(coordinate: float, side: int) -> int:
 
 
 @inlined
-def _draw(start: int, stop: int, lenses: np.ndarray, points: np.ndarray, splat: float, depth: np.ndarray) -> None:
+def _draw(
+    start: int, stop: int, lenses: np.ndarray, points: np.ndarray, splat: float, depth: np.ndarray
+) -> None:
     side, reach = depth.shape[1], splat - HALF
     for view in range(start, stop):
         for index in range(len(points)):

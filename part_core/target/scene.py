@@ -11,12 +11,14 @@ from part_core.library import Library
 from part_core.shape import Shape
 from part_core.target import depth, sensor, tiles
 from part_core.target.background import Background
+from part_core.target.background import of as background_of
 from part_core.target.sight import WIDTH, Surroundings
 from part_core.target.tiles import Tile
 
 GAP = 0.06  # of a usual part's radius, by which groups lie apart
 SPAN = 4  # radii of the largest part, from which a group is cut up
 SHADOW = 0.4  # of that radius: the widest gap between the pieces of one thing
+MERGED = 1.5  # and the largest radius to which pieces are joined
 BEARINGS = depth.sphere(26)[:13]  # along which a group is measured
 STRAY = 3.5  # times the usual distance to its neighbours
 LOW = 0.05  # of a usual part's radius: a group that rises no further is a bump in the ground
@@ -41,17 +43,29 @@ def tiles_of(
     found = [
         tile
         for group in tiles.by_label(members, label)
-        if sizes[group].sum() / sizes.sum() * background.area > tiles.SMALLEST_PIECE * library.table.area.min()
+        if sizes[group].sum() / sizes.sum() * background.area
+        > tiles.SMALLEST_PIECE * library.table.area.min()
         for tile in tiles.cut(target, spots, sizes, group, library, SPAN)
         if np.ptp(ground.heights(tile.shape.vertices)) > LOW * usual
     ]
     eye = _eye(target, background, rng) if found else None
     found.sort(key=lambda tile: -sizes[tile.members].sum())
-    return [replace(tile, surroundings=_surroundings(tile, spots, background, eye), is_wanted=False) for tile in found]
+    return [
+        replace(tile, surroundings=_surroundings(tile, spots, background, eye), is_wanted=False)
+        for tile in found
+    ]
+
+
+def subject(target: Shape, library: Library, rng: np.random.Generator) -> np.ndarray:
+    """The faces or points of the largest group on the ground of a scan, or else all of them."""
+    every = np.ones(len(target.sizes()), bool)
+    found = background_of(target, every, library, rng)
+    groups = tiles_of(target, ~found.members, found, library, rng) if found and not found.is_closed else []
+    return groups[0].members if groups else np.flatnonzero(every)
 
 
 def _merged(spots: np.ndarray, label: np.ndarray, radius: float) -> np.ndarray:
-    """A shadow cuts a thing into pieces. So the nearest ones are joined, while they could be one part."""
+    """A shadow cuts a thing into pieces. So the nearest ones are joined, into groups of a few things."""
     label = np.unique(label, return_inverse=True)[1]
     some = np.unique(np.rint(spots / (SHADOW * radius / 4)), axis=0, return_index=True)[1]
     pairs = cKDTree(spots[some]).query_pairs(SHADOW * radius, output_type="ndarray")
@@ -62,7 +76,7 @@ def _merged(spots: np.ndarray, label: np.ndarray, radius: float) -> np.ndarray:
     reach = np.array([(along[piece].max(0), -along[piece].min(0)) for piece in pieces])
     for pair in pairs[np.sort(np.unique(pairs @ [len(pieces), 1], return_index=True)[1])]:
         first, second = group[pair]
-        if (both := np.maximum(reach[first], reach[second])).sum(0).max() <= 2 * radius:
+        if (both := np.maximum(reach[first], reach[second])).sum(0).max() <= 2 * MERGED * radius:
             group[group == second], reach[first] = first, both
     return group[label]
 
@@ -73,7 +87,9 @@ def _eye(target: Shape, background: Background, rng: np.random.Generator) -> np.
     return sensor.eye(points, spacing, background.noise, np.zeros(3))
 
 
-def _surroundings(tile: Tile, spots: np.ndarray, background: Background, eye: np.ndarray | None) -> Surroundings:
+def _surroundings(
+    tile: Tile, spots: np.ndarray, background: Background, eye: np.ndarray | None
+) -> Surroundings:
     own, ground = tile.shape.vertices, background.ground
     centre, radius = (own.min(0) + own.max(0)) / 2, np.linalg.norm(np.ptp(own, axis=0)) / 2
     offsets = spots - centre

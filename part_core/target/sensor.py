@@ -14,8 +14,12 @@ STARTS, NEARNESS = 200, 0.3  # sides from which they are first tried, and one ov
 NEAREST = 0.8  # the most that this becomes
 STEPS = 0.16 / 2 ** np.arange(6)  # by which an eye is moved, in radians and in nearness
 PIXEL = 2.5  # spacings; about six points a pixel show how evenly they lie
+FINE = 1.2  # and at this size, rows of pixels show as more even than random points can be
 GAP = 5  # pixels by which a point must lie behind another to be hidden; less is a slope
-FLAWED, ALIKE = 0.045, 0.02  # the most flaws that one picture has, from its edges; and a difference in them that is none
+FLAWED, ALIKE = (
+    0.03,
+    0.02,
+)  # the most flaws that one picture has, from its edges; and a difference in them that is none
 NEARBY = np.cos(np.radians(30))  # between that view and the best one, for the origin to be the eye
 BULGES = (6000, 24), (2000, 24), (1000, 32)  # points and neighbours of each scale
 BULGE_JURY = 1000
@@ -37,8 +41,8 @@ def _single_view(points: np.ndarray, spacing: float, noise: float, camera: np.nd
     """
     points = np.ascontiguousarray(points, np.float32)
 
-    def flaws(views: np.ndarray, count: int = POINTS) -> np.ndarray:
-        pixel = PIXEL * spacing * np.sqrt(max(len(points) / count, 1))
+    def flaws(views: np.ndarray, count: int = POINTS, size: float = PIXEL) -> np.ndarray:
+        pixel = size * spacing * np.sqrt(max(len(points) / count, 1))
         lenses, side = depth.cameras(views, pixel), min(int(5 / pixel) + 2, 1500)
         return depth.flaws(lenses, points[:count], GAP + 4 * noise / pixel, side)
 
@@ -53,14 +57,15 @@ def _single_view(points: np.ndarray, spacing: float, noise: float, camera: np.nd
     first, second = best(np.column_stack([depth.sphere(STARTS), np.full(STARTS, NEARNESS)]), ROUGH_POINTS)[:2]
     starts = first, second, first * [-1, -1, -1, 1]
     view = best(np.array([improved(view, STEPS[:3], ROUGH_POINTS) for view in starts]))[0]
-    if flaws(view[None]).sum() < 3 * FLAWED:
+    if flaws(view[None]).sum() < 4 * FLAWED:
         view = improved(view, STEPS[1:])
     found, saved = flaws(np.array([view, camera]))
     is_outside = camera[3] * (points @ camera[:3]).max() < 1 - depth.NEAREST
     is_as_good = saved.sum() < found.sum() + ALIKE or found.sum() > FLAWED
     if is_outside and is_as_good and camera[:3] @ view[:3] > NEARBY and saved[0] < FLAWED:
         return camera
-    return view if found.sum() < FLAWED else None
+    is_lattice = found[0] < 2 * FLAWED and flaws(view[None], size=FINE).sum() < 0
+    return view if found.sum() < FLAWED or is_lattice else None
 
 
 def bulge(points: np.ndarray) -> np.ndarray:

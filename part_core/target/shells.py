@@ -33,7 +33,10 @@ def enclosed(shape: Shape) -> Enclosed:
     corners, shells = vertices[shape.faces], np.zeros(len(areas), bool)
     if _hidden(vertices, shape.faces, sample_triangles(corners, JURY, rng)[0]).mean() < LEAST:
         return Enclosed(shells, shells)
-    is_hidden, faces = _hidden(vertices, shape.faces, corners.mean(1)), topology.welded(vertices, shape.faces)[1]
+    is_hidden, faces = (
+        _hidden(vertices, shape.faces, corners.mean(1)),
+        topology.welded(vertices, shape.faces)[1],
+    )
     if is_hidden.all() or not is_hidden.any():
         return Enclosed(shells, shells)
     island, piece = topology.islands(faces), np.full(len(faces), -1)

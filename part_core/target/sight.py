@@ -46,6 +46,10 @@ class Surroundings:
             self.noise,
         )
 
+    def turned(self, rotation: np.ndarray) -> "Surroundings":
+        ground, eye = (v if v is None else np.append(rotation @ v[:3], v[3]) for v in (self.ground, self.eye))
+        return Surroundings(self.points @ rotation.T, ground, eye, self.noise)
+
 
 ALONE = Surroundings()
 
@@ -91,7 +95,9 @@ class Sight:
             bulge, offsets = sensor.bulge(points), BESIDE * normals[:JURY]
             directions = np.vstack([ups.directions, poses.unit(bulge) if bulge.any() else ups.likeliest])
             at, offsets = np.tile(points[:JURY] / self.cell, (2, 1)), np.vstack([offsets, -offsets])
-            seen = depth.in_sight(self.lenses, self.pictures, at + offsets) & (self._directions @ offsets.T > 0)
+            seen = depth.in_sight(self.lenses, self.pictures, at + offsets) & (
+                self._directions @ offsets.T > 0
+            )
             seen = seen.reshape(len(seen), 2, -1).any(1)
             missed = 1 - (self._cones(directions) @ seen > 0).sum(1) / max(seen.any(0).sum(), 1)
             logits = UPRIGHT * np.append(ups.logits, ups.logits.mean()) + BULGE * directions @ bulge
@@ -101,7 +107,10 @@ class Sight:
     def given(self, unseen: np.ndarray, shares: np.ndarray) -> "Sight":
         """With the weights that suit (N, 3) places on parts where the target has no points, of these areas."""
         assert self.axes is not None
-        against, cones = depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares, self._cones(self.axes.directions)
+        against, cones = (
+            depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares,
+            self._cones(self.axes.directions),
+        )
         means = cones @ against / cones.sum(1)
         chances = softmax(2 * (self.axes.logits - means / CONTRADICTED))
         likely = np.exp(-((np.maximum(against - chances @ means, 0) / CONTRADICTED) ** 2))
@@ -121,10 +130,16 @@ class Sight:
         used = used[np.argsort(used * 0.618034 % 1)[:CARVED]]  # any stretch of this order is spread out
         weights = self.weights[used] / min(SURE, len(self.weights))
         void = VOID if len(self.surroundings.points) else 1
-        empty = depth.emptiness(self.lenses[used], self.pictures[used], weights, void, origin / self.cell, shape)
+        empty = depth.emptiness(
+            self.lenses[used], self.pictures[used], weights, void, origin / self.cell, shape
+        )
         for axis in range(3 if len(self.surroundings.points) else 0):
-            empty.swapaxes(0, axis)[[0, -1]] *= VOID  # they stand for all beyond, where a thing may go on unseen
+            empty.swapaxes(0, axis)[[0, -1]] *= (
+                VOID  # they stand for all beyond, where a thing may go on unseen
+            )
         if (ground := self.surroundings.ground) is not None:
-            x, y, z = np.ix_(*(slope * self.cell * np.arange(side) for slope, side in zip(ground, shape, strict=False)))
+            x, y, z = np.ix_(
+                *(slope * self.cell * np.arange(side) for slope, side in zip(ground, shape, strict=False))
+            )
             empty[x + y + z < ground[3] - ground[:3] @ origin - SUNK * self.cell] = 1
         return empty

@@ -18,8 +18,8 @@ from part_core.kernels.interface import Field
 from part_core.shape import Shape
 from part_core.target import sensor
 from part_core.target.sight import ALONE, Sight, Surroundings
-from part_core.target.upright import Ups
 from part_core.target.strays import without_far_strays
+from part_core.target.upright import Ups
 
 EVIDENCE = 6000  # leading surfels, by which solutions are compared
 SURFELS = 5  # for each of those
@@ -89,7 +89,11 @@ class Surface:
                 around = replace(around, eye=sensor.eye(points, spacing, noise, -centre))
             return Sight.of(points, spacing, cell, radius, around, is_solid)
 
-        steps = (lambda: _grid(surfels, cell, MARGIN * (2 if len(surroundings.points) else 1), device), seen, lambda: _links(surfels, evidence))
+        steps = (
+            lambda: _grid(surfels, cell, MARGIN * (2 if len(surroundings.points) else 1), device),
+            seen,
+            lambda: _links(surfels, evidence),
+        )
         (origin, nearest, distance), sight, (tree, neighbours, proxy, axes) = side_by_side(steps)
         unknown = np.zeros((0, 0, 0), np.uint8)
         field = Field(surfels, nearest, unknown, unknown, origin, single(cell), single(area), single(slack))
@@ -99,7 +103,19 @@ class Surface:
             sight = sight.narrowed(points, normals, ups)
         tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
         return cls(
-            centre, radius, tolerance, noise, field, neighbours, proxy, axes, ups.likeliest, tree, shape.is_cloud, sight, distance
+            centre,
+            radius,
+            tolerance,
+            noise,
+            field,
+            neighbours,
+            proxy,
+            axes,
+            ups.likeliest,
+            tree,
+            shape.is_cloud,
+            sight,
+            distance,
         ).seen_by(sight)
 
     def seen_by(self, sight: Sight) -> "Surface":
@@ -199,15 +215,15 @@ def _links(surfels: np.ndarray, count: int) -> tuple[cKDTree, np.ndarray, np.nda
     """A Surface's tree, neighbours, proxies and axes."""
     points = surfels[:, interface.POINT : interface.POINT + 3]
     tree = cKDTree(points[:count])
-    neighbours = tree.query(points[:count], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[
-        1
-    ]
+    neighbours = tree.query(points[:count], list(range(1, min(NEIGHBOURS, tree.n) + 1)), workers=THREADS)[1]
     flattest = np.argsort(-surfels[:1000, interface.FLATNESS], kind="stable")[:500]
     axes = dominant_axes(surfels[flattest, interface.NORMAL : interface.NORMAL + 3])
     return tree, neighbours, tree.query(points, workers=THREADS)[1], axes
 
 
-def _grid(surfels: np.ndarray, cell: float, margin: int, device: Device) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _grid(
+    surfels: np.ndarray, cell: float, margin: int, device: Device
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Its origin, each node's nearest surfel, and the distance to that in cells."""
     normals = np.ascontiguousarray(surfels[:, interface.NORMAL : interface.NORMAL + 3])
     origin = surfels[:, :3].min(0) - np.float32(margin * cell)

@@ -1,7 +1,7 @@
 """A target, or what is left of it, in tiles of the size that one search can resolve."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -28,13 +28,34 @@ class Tile:
     bounds: np.ndarray  # (2, 3). Beyond them lies a margin that other tiles answer for
     surroundings: Surroundings = ALONE
     is_wanted: bool = True  # or else one thing of many, which gets parts only if they are its own
+    axes: np.ndarray = field(default_factory=lambda: np.eye(3))  # columns along which the bounds lie
 
     def surface(self, tolerance: float, rng: np.random.Generator, device: Device) -> Surface:
         evidence = EVIDENCE if self.is_wanted else EVIDENCE // 2
         return Surface.sample(self.shape, tolerance, rng, self.surroundings, device, evidence)
 
+    def without(self, is_gone: np.ndarray) -> "Tile":
+        """These of its members become its surroundings."""
+        around = replace(
+            self.surroundings, points=np.vstack([self.surroundings.points, self.shape.spots()[is_gone]])
+        )
+        return replace(
+            self,
+            shape=self.shape.only(np.flatnonzero(~is_gone)),
+            members=self.members[~is_gone],
+            surroundings=around,
+        )
+
+    def turned(self, rotation: np.ndarray) -> "Tile":
+        """About the origin."""
+        shape = replace(self.shape, vertices=self.shape.vertices @ rotation.T)
+        return replace(
+            self, shape=shape, surroundings=self.surroundings.turned(rotation), axes=rotation @ self.axes
+        )
+
     def holds(self, points: np.ndarray) -> np.ndarray:
-        return ((points >= self.bounds[0]) & (points < self.bounds[1])).all(1)
+        along = points @ self.axes
+        return ((along >= self.bounds[0]) & (along < self.bounds[1])).all(1)
 
 
 def of(

@@ -1,4 +1,4 @@
-"""Which way is up, from a shape alone: along the one of its axes on which it looks most like standing."""
+"""Which way is up, from a shape: along the one of its axes on which it looks most like standing."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from part_core.geometry import poses
 
 JURY = 2000
 END = 0.04  # of its height, within which a point is at its top or its foot
+# An axis that lies along the file's Y or Z hardly does so by chance: the cosine for that, and its logit.
+ALONG, SAVED_UPRIGHT = np.cos(np.radians(4)), 3.0
 # Of the `_cues`, fitted by softmax on the training archives and generated shapes.
 WEIGHTS = np.array([2.6, 1.0, -0.3, -4.8, 1.7, -5.7, 3.4, 10.6, -10.9])
 
@@ -20,7 +22,8 @@ class Ups(NamedTuple):
     def of(cls, points: np.ndarray, normals: np.ndarray, axes: np.ndarray) -> "Ups":
         """Both ways along the columns of `axes`. The points are in random order."""
         directions = np.vstack([axes.T, -axes.T]).astype(np.float64)
-        return cls(directions, np.array([_cues(points, normals, up) for up in directions]) @ WEIGHTS)
+        logits = np.array([_cues(points, normals, up) for up in directions]) @ WEIGHTS
+        return cls(directions, logits + SAVED_UPRIGHT * (directions[:, 1:].max(1) > ALONG))
 
     @property
     def likeliest(self) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from part_core.geometry import poses
 from part_core.geometry.boxes import Boxes
+from part_core.geometry.heading import heading
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.propose import regions, screening, sites, variants
@@ -14,6 +15,7 @@ from part_core.search.solution import Solution
 REFINED, KEPT = 130, 45  # candidates a round
 PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
 SCALED = 40  # parts that are scaled to each box
+STOOD = 100  # parts that are stood in each box, four ways
 OVERHANG = 1.5  # tolerances at each end
 NOISY_LEAD = 0.4  # of a point's quality, that noise can give to a part that only runs through its true one
 
@@ -51,6 +53,32 @@ def scaled(context: SearchContext, solution: Solution) -> Candidates:
     listed = screening.shortlist(context, rough, box, solution, 2 * REFINED)
     fitted = fast.fit(context, rough[listed])
     return fitted[screening.promising(context, fitted, box[listed], solution, 2 * KEPT)]
+
+
+def standing(context: SearchContext, solution: Solution) -> Candidates:
+    """On a ground: parts as they were modelled, upright, scaled to the box of all that is unexplained or a piece."""
+    surface, library, ground = context.surface, context.library, context.surface.sight.surroundings.ground
+    if ground is None:
+        return Candidates.none()
+    world, found = poses.stood(ground[:3]), []
+    part = np.repeat(context.rng.permutation(len(library.parts))[:STOOD], 4)
+    own, back = poses.apply(library.stands[part], library.table.samples[part]), library.stands[part, :, :3]
+    for region in [np.arange(surface.count), *sorted(regions.leftovers(surface, solution), key=len)[-2:]]:
+        frame = poses.about_z(heading(surface.points[region] @ world.T)) @ world
+        turns = poses.about_z(np.arange(len(part)) * np.pi / 2) @ frame
+        local = surface.points[region] @ turns.swapaxes(1, 2)
+        low, high = local.min(1), local.max(1)
+        low[:, 2] = ground[3]
+        wanted = np.maximum(high - low, surface.tolerance) / np.maximum(
+            np.ptp(own, axis=1), surface.tolerance
+        )
+        scales = context.constraints.fitting(np.ones(3), np.einsum("cij,ci->cj", back**2, wanted))
+        linear = turns.swapaxes(1, 2) @ back * scales[:, None]
+        found.append(poses.join(linear, np.einsum("cji,cj->ci", turns, (low + high) / 2)))
+    rough = Candidates.of(np.tile(part, len(found)), np.concatenate(found), "geometric")
+    rough = fast.snap(context, rough)
+    fitted = fast.fit(context, rough[screening.shortlist(context, rough, rough.part, solution, KEPT)])
+    return fitted[screening.promising(context, fitted, fitted.part, solution, KEPT // 3)]
 
 
 def one_per_region(context: SearchContext, solution: Solution) -> Candidates:

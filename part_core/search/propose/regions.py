@@ -15,7 +15,11 @@ MIN_POINTS = 8
 LINKS = 10  # nearest neighbours that count as adjacent
 UNEXPLAINED = 0.55  # quality below which a point is left over
 COMPANY = 3  # unexplained neighbours that tell a missing part from a flaw on an edge
-SEAM_LINKS, FLAT, FLAT_STEP = 6, 0.95, 0.3  # neighbours on one face: how many, their cosine, and their step in tolerances
+SEAM_LINKS, FLAT, FLAT_STEP = (
+    6,
+    0.95,
+    0.3,
+)  # neighbours on one face: how many, their cosine, and their step in tolerances
 FRAGMENT = 0.012  # of the links of a part's points, that are seams
 ROUGH = 0.85  # of the best part's mean quality
 
@@ -59,7 +63,9 @@ def seams(surface: Surface, owner: np.ndarray) -> np.ndarray:
     other, normal = near[point, link], surface.normals[point]
     step = np.abs((normal * (surface.points[other] - surface.points[point])).sum(1))
     cosine = np.abs((normal * surface.normals[other]).sum(1))
-    return np.bincount(point, (cosine > FLAT) & (step < FLAT_STEP * surface.tolerance), len(owner)) / SEAM_LINKS
+    return (
+        np.bincount(point, (cosine > FLAT) & (step < FLAT_STEP * surface.tolerance), len(owner)) / SEAM_LINKS
+    )
 
 
 def fragments(surface: Surface, solution: Solution) -> list[np.ndarray]:

@@ -15,7 +15,10 @@ PLACES = 40  # chosen parts whose relatives are tried in one round
 HOPEFULS = 4  # parts that are not chosen, but may pay in a row
 REPEATS = 50  # that are refined
 KEPT = 40
-KIN, OTHER_SIDE = 10, 0.2  # parts that are tried on a chosen one's faces; weight of the side that differs most
+KIN, OTHER_SIDE = (
+    10,
+    0.2,
+)  # parts that are tried on a chosen one's faces; weight of the side that differs most
 ROUND, SPINS = 0.04, 24  # a box with two sides this near in length may hold a round part; turns of that one
 SAME_PLACE = 1.5  # tolerances
 
@@ -53,7 +56,11 @@ def alternatives(context: SearchContext, solution: Solution) -> Candidates:
     flips = variants.handed(context, variants.FLIPS)
     place, rank, flip, end = np.indices((*ranked.shape, len(flips), 2)).reshape(4, -1)
     part, axes = ranked[place, rank], (some.pose[..., :3] / scales[:, None])[place]
-    shift = (own[place] - half[part]) * context.rng.choice([-1, 1], (*ranked.shape, len(flips), 3))[place, rank, flip] * (2 * end[:, None] - 1)
+    shift = (
+        (own[place] - half[part])
+        * context.rng.choice([-1, 1], (*ranked.shape, len(flips), 3))[place, rank, flip]
+        * (2 * end[:, None] - 1)
+    )
     centre = some.pose[place, :, 3] + (axes @ shift[..., None])[..., 0]
     rough = Candidates.of(part, poses.join(axes @ flips[flip], centre), "geometric")
     listed = screening.shortlist(context, rough, place, solution, 4 * REPEATS)
