@@ -213,7 +213,7 @@ def scans(
     *,
     settings: Settings,
 ) -> int:
-    """Accuracy, trust and time for each form of target, and for things among others on tables and in rooms."""
+    """Accuracy, trust and time for each form of target, and for cluttered tables and rooms."""
     rows: list[sensed.Row] = []
     for row in sensed.rows(data, shapes, settings):
         rows.append(row)
@@ -234,7 +234,7 @@ def calibrate(
     ] = None,
     batches: Annotated[int, typer.Option(min=2, help="Of a dozen objects and five scenes each")] = 18,
 ) -> int:
-    """Fit the networks of support and confidence. Each quarter of the batches is first tested on a fit without it."""
+    """Fit the networks of support and confidence."""
     from benchmarks import calibration  # needs torch
 
     sources = ["", *(data or [])]

@@ -1,8 +1,7 @@
-"""Fits the networks of `search.confidence`: searches on targets whose true parts are known, and what came of them."""
+"""Fits the networks of `search.confidence` to searches on targets whose true parts are known."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -19,7 +18,7 @@ from part_core.kernels.cpu import CPU
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import silent
-from part_core.search import confidence, evidence, loop
+from part_core.search import confidence, evidence, loop, solver
 from part_core.search.constraints import PoseConstraints
 from part_core.search.context import SearchContext
 from part_core.search.effort import Effort
@@ -54,8 +53,9 @@ class Examples(NamedTuple):
 @one_blas_thread()
 def batch(data: str, seed: int) -> Examples:
     """From some objects in every form, four tables and a room."""
-    rng, suite, found = np.random.default_rng(seed), Suite.of(data, OBJECTS, PARTS, seed), []
-    kit, library = suite.kit(PARTS), Library.index(suite.kit(PARTS))
+    rng, suite = np.random.default_rng(seed), Suite.of(data, OBJECTS, PARTS, seed)
+    found: list[Examples] = []
+    library = Library.index(suite.kit(PARTS))
     ends = np.cumsum([len(truth.parts) for truth in suite.truths])
     for truth, end in zip(suite.truths, ends, strict=True):
         form, draw, own = (
@@ -64,15 +64,16 @@ def batch(data: str, seed: int) -> Examples:
             np.arange(len(truth.parts)),
         )
         absent = own if draw < FOREIGN else rng.permutation(own)[: 2 * (draw < FOREIGN + LACKING)]
-        present = np.setdiff1d(np.arange(len(kit)), end - len(own) + absent)
+        present = np.setdiff1d(np.arange(PARTS), end - len(own) + absent)
         target, true = cases.case(truth, form, int(rng.integers(2**30)))
         is_known = ~np.isin(truth.part, absent)
         settings = Settings(scale="stretch" if len(absent) and rng.random() < 0.4 else "fixed")
         found += _examples(target, library.only(present), true, is_known, settings, rng)
     things = scenes.things(cases.whole(data, 2 * THINGS, seed), rng)
     library = Library.index(things[:THINGS])
-    for form in (*[scenes.tabletop] * 3, partial(scenes.tabletop, is_cropped=True), scenes.room):
-        target, true = form(things[:THINGS], things[THINGS:], rng)
+    known, others = things[:THINGS], things[THINGS:]
+    tables = (scenes.tabletop(known, others, rng, is_cropped) for is_cropped in (False, False, False, True))
+    for target, true in (*tables, scenes.room(known, others, rng)):
         found += _examples(target, library, true, np.ones(len(true), bool), Settings(), rng)
     return Examples.join(found)
 
@@ -98,13 +99,13 @@ def _examples(
                 context, early = loop.search(replace(context, effort=EARLY), steps, silent)
                 context, final = loop.search(replace(context, effort=LATE), steps, silent, early)
         else:
-            context, early = loop.true_parts(context.amid_others(), settings, silent)
+            context, early = solver.true_parts(context.amid_others(), settings, silent)
             final = confidence.supported(context, early)[0]
         solutions = [(early, False), (final, True)]
         if tile.is_wanted and not is_known.all():
             context = replace(context, constraints=PoseConstraints.of(settings, target), effort=EARLY)
-            stand_ins = loop.approximation(
-                loop.loosened(context, settings), final, np.zeros(0, int), settings, silent
+            stand_ins = solver.approximation(
+                solver.loosened(context, settings), final, np.zeros(0, int), settings, silent
             )
             solutions.append((Solution.of(context, stand_ins), True))
         for solution, is_final in solutions:
@@ -166,7 +167,7 @@ def _network(features: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> li
 
 
 def held_out(batches: Sequence[Examples]) -> Iterator[str]:
-    """How many of the final placements in each band of confidence are right, by fits that did not see them."""
+    """How many final placements in each band of confidence are right, by fits that did not see them."""
     chances, labels = [], []
     for fold in range(min(FOLDS, len(batches))):
         weights = fitted(Examples.join([each for n, each in enumerate(batches) if n % FOLDS != fold]))
@@ -177,7 +178,8 @@ def held_out(batches: Sequence[Examples]) -> Iterator[str]:
     chance, is_right = np.concatenate(chances), np.concatenate(labels)
     for low, high in ((0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1.01)):
         if (band := (chance >= low) & (chance < high)).any():
-            yield f"{band.sum():,} at a mean confidence of {chance[band].mean():.0%}: {is_right[band].mean():.0%} right"
+            mean, right = chance[band].mean(), is_right[band].mean()
+            yield f"{band.sum():,} at a mean confidence of {mean:.0%}: {right:.0%} right"
 
 
 def save(weights: dict[str, np.ndarray], path: Path) -> None:

@@ -22,7 +22,7 @@ def picture(
     noise: float,
     blur: float = 0,
 ) -> np.ndarray:
-    """One depth picture from above, in perspective. `noise` runs along the line of sight and grows with range.
+    """One depth picture in perspective. `noise` runs along the line of sight and grows with range.
 
     A depth camera smooths over `blur` pixels, which rounds edges and leaves points in the air behind them.
     """
@@ -54,9 +54,9 @@ def rounded(skin: Mesh, rng: np.random.Generator) -> Mesh:
 
 def captured(skin: Mesh, rng: np.random.Generator) -> Mesh:
     """As from photogrammetry: bumpy and round, open where no camera saw, on a ragged patch of ground."""
-    whole = trimesh.util.concatenate(
-        trimesh.Trimesh(*rounded(skin, rng), process=False), _ground(skin[0], rng)
-    )
+    (vertices, faces), ground = rounded(skin, rng), _ground(skin[0], rng)
+    both = np.vstack([vertices, ground.vertices]), np.vstack([faces, ground.faces + len(vertices)])
+    whole = trimesh.Trimesh(*both, process=False)
     heights = rng.uniform(0.0005, 0.003) * (
         bumps(whole.vertices, rng) + rng.normal(0, 0.4, len(whole.vertices))
     )

@@ -60,7 +60,8 @@ def room(kit: Sequence[Shape], others: Sequence[Shape], rng: np.random.Generator
     views = np.column_stack([np.cos(azimuth), np.sin(azimuth), rng.uniform(0.4, 1.1, len(azimuth))])
     points = sample_triangles(triangles, ROOM_POINTS, rng)[0]
     points = points[targets.seen(points, triangles, poses.unit(views), 600)]
-    points = np.vstack([points, rng.uniform(*shell.bounds, (int(len(points) * rng.uniform(0, 0.015)), 3))])
+    strays = rng.random((int(len(points) * rng.uniform(0, 0.015)), 3)) * shell.extents + shell.bounds[0]
+    points = np.vstack([points, strays])
     return Scene(Shape("room", points + rng.normal(0, rng.uniform(0.0003, 0.002), points.shape)), true)
 
 

@@ -50,7 +50,8 @@ def rows(data: str, shapes: int, settings: Settings) -> Iterator[Row]:
 def _row(
     name: str, some: Sequence[tuple[Shape, Placed]], library: Library, settings: Settings, tolerance: float
 ) -> Row:
-    kit, exhibits, trust, seconds = {shape.name: shape for shape in library.shapes}, [], [], []
+    kit, exhibits, seconds = {shape.name: shape for shape in library.shapes}, [], []
+    trust: list[tuple[bool, bool]] = []
     for target, true in some:
         began = time.perf_counter()
         result = pipeline.assemble(target, library, settings)
@@ -60,7 +61,7 @@ def _row(
         caption = f"{name.title()}: F1 {verdict.f1:.0f}, {len(found)} placed of {len(true)}"
         exhibits.append(Exhibit(caption, target, true, found, verdict))
         trust += zip((each.confidence >= SURE for each in result.placements), verdict.wrong, strict=True)
-    is_sure, is_wrong = np.array(trust, bool).reshape(-1, 2).T
+    is_sure, is_wrong = np.array(trust, np.bool_).reshape(-1, 2).T
     return Row(
         name,
         fmean(each.verdict.f1 for each in exhibits),

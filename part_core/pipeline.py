@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from part_core import exact
+from part_core import exact, plan
 from part_core.assembly import Assembly
 from part_core.geometry.threads import one_blas_thread
 from part_core.kernels import devices
@@ -52,7 +52,7 @@ def _assemble(
     if doubts_units and not work.placements:
         units.check(target, library, settings, progress)
     if settings.searches and not (work.is_done or is_dressed):
-        work = work.searched(within(progress, 0, SEARCH_SHARE))
+        work = plan.searched(work, within(progress, 0, SEARCH_SHARE))
     result = work.result(factor)
     if factor != 1 and result.job == "approximate":
         result = result.noting(notes.GUESSED_UNITS)

@@ -70,7 +70,7 @@ class Settings:
     )
     background: str = _setting(
         "auto",
-        "auto: ground, walls, tables and things that the library lacks get no parts. none: all is to be built",
+        "auto: ground, walls, tables and things that the library lacks get no parts. none: all is built",
         ("auto", "none"),
     )
     up: str = _setting(

@@ -9,7 +9,7 @@ from . import backend_panel, library_operators, operators
 from .widgets import Sidebar, counted, draw_text, factor_text
 
 # The settings that are folded away once, in groups. All but these and the tolerance are folded twice.
-GROUPS = (("match", "effort", "background"), ("rotation", "grid"), ("scale", "mirror", "fit_units"))
+GROUPS = (("match", "effort"), ("rotation", "grid"), ("scale", "mirror", "fit_units"))
 ADVANCED = [
     name for name in properties.IN_PANEL if name != "tolerance" and not any(name in g for g in GROUPS)
 ]

@@ -32,7 +32,7 @@ def _is_poor(root: Object, context: Context) -> bool:
 
 
 class SelectPoorFits(_OnResult, bpy.types.Operator):
-    """Select the instances of the latest result with a confidence below the threshold. The worst becomes active"""
+    """Select the instances of the latest result whose confidence is too low. The worst becomes active"""
 
     bl_idname = "part.select_poor_fits"
     bl_label = "Select Poor Fits"

@@ -52,8 +52,9 @@ def noise_of(points: np.ndarray) -> float:
     return _slab(_patches(points[:NOISE_POINTS])) if len(points) >= NEIGHBOURS[0] else 0.0
 
 
-def fills_a_volume(points: np.ndarray) -> bool:
-    """Whether they form a surface at no scale. They are in random order."""
+def fills_a_volume(points: np.ndarray, rng: np.random.Generator) -> bool:
+    """Whether they form a surface at no scale."""
+    points = points[rng.choice(len(points), min(len(points), VOLUME_POINTS[-1]), replace=False)]
     scales = (_patches(points[:count]) for count in VOLUME_POINTS)
     return len(points) > VOLUME_POINTS[0] and all(
         _slab(patches) > SOLID * np.median(np.linalg.norm(patches[:, -1], axis=1)) for patches in scales

@@ -82,8 +82,9 @@ def perpendicular(directions: np.ndarray) -> np.ndarray:
 
 
 def stood(up: np.ndarray) -> np.ndarray:
-    """A rotation that takes this unit vector to z."""
-    x = perpendicular(up[None])[0]
+    """A rotation that takes this unit vector to z, and keeps x as nearly as it can."""
+    x = np.eye(3)[int(abs(up[0]) > 0.9)]
+    x = unit(x - up * (x @ up))
     return np.array([x, np.cross(up, x), up])
 
 

@@ -37,7 +37,7 @@ def advice(
     """Why a result is empty or poor, and what to try. `left` is the stock that it did not use."""
     unsure = sum(each.confidence < SURE for each in result.placements)
     if unsure and result.job != "approximate":
-        yield f"Check the placements with a confidence under {SURE:.0%}: {unsure:,} of {len(result.placements):,}."
+        yield f"Check those with a confidence under {SURE:.0%}: {unsure:,} of {len(result.placements):,}."
     is_short = result.coverage < POOR or not result.placements
     if not is_short and result.job != "approximate":
         return

@@ -15,7 +15,7 @@ from part_core.library import Library
 from part_core.progress import Progress
 from part_core.protocol import Kept
 from part_core.result import notes, structure
-from part_core.search import loop
+from part_core.search import solver
 from part_core.settings import Settings
 from part_core.shape import Shape
 from part_core.target import tiles
@@ -34,7 +34,7 @@ def complete(target: Shape, library: Library, settings: Settings, kept: Kept, pr
     radius = min(
         np.linalg.norm(np.ptp(target.vertices, axis=0)) / 2, tiles.SPAN * library.radii.max() * kept.units
     )
-    loose = settings.tolerance or loop.LOOSE_TOLERANCE * float(radius)
+    loose = settings.tolerance or solver.LOOSE_TOLERANCE * float(radius)
     is_held = np.zeros(len(sizes), bool)
     for shape, reach in kept.surfaces:
         is_held |= _explained(target, shape, reach or loose, is_oriented=reach > 0)

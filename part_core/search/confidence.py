@@ -1,6 +1,7 @@
 """Two chances for each chosen part, from small networks that `python -m benchmarks calibrate` fits.
 
-Its `support`: the library holds the thing that it lies on. Its `confidence`: it is that very part, in its place.
+Its `support`: the library holds the thing that it lies on.
+Its `confidence`: it is that very part, in its place.
 """
 
 from functools import cache
@@ -26,7 +27,7 @@ LAYERS = "inner", "inner_bias", "outer", "outer_bias"  # of each network: (F, H)
 def supported(context: SearchContext, solution: Solution) -> tuple[Solution, np.ndarray]:
     """The solution, and the support of each chosen part.
 
-    Amid unknown things the hopeless ones are left out, the worst first, since they spoil the evidence for others.
+    Amid unknown things the hopeless ones go, the worst first, since they spoil the evidence for others.
     """
     while solution.size:
         support = chances(_weights(SHIPPED), "support", evidence.of_fit(context, solution))

@@ -46,11 +46,15 @@ class SearchContext:
         )
 
     def amid_others(self) -> "SearchContext":
-        """For one thing of many. It gets the breadth that its size takes: the most, from a usual part's area."""
+        """For one thing of many. The search is narrower if it has less than a usual part's area."""
         breadth = np.clip(self.surface.field.area / np.median(self.library.table.area), NARROWEST, 1)
         return replace(
             self, effort=replace(self.effort, breadth=self.effort.breadth * breadth), is_wanted=False
         )
+
+    def scaling(self, scales: int) -> "SearchContext":
+        """With so many scales for each part."""
+        return replace(self, constraints=replace(self.constraints, scales=scales))
 
     def on(self, surface: Surface) -> "SearchContext":
         """For the same target, as it is now understood."""

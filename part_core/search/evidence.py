@@ -72,7 +72,7 @@ def of_fit(context: SearchContext, solution: Solution) -> np.ndarray:
 
 
 def _in_box(context: SearchContext, solution: Solution, index: int, half: np.ndarray) -> list[float]:
-    """How much of each side its points span, how well their normals pin it, and how the rest of its box fares."""
+    """How much of each side its points span, how their normals pin it, and what is left in its box."""
     surface, pose, is_own = context.surface, solution.pool.pose[index], solution.owner == index
     local = (surface.points - pose[:, 3]) @ (pose[:, :3] / poses.scales(pose))
     is_inside = (np.abs(local) < half + 2 * surface.tolerance).all(1)

@@ -14,7 +14,7 @@ from part_core.kernels import devices
 from part_core.library import Library
 from part_core.library.stock import Stock
 from part_core.progress import Progress, within
-from part_core.search import confidence, loop
+from part_core.search import confidence, loop, solver
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.effort import EFFORTS, Effort
@@ -114,7 +114,7 @@ def estimate(
         if own > SURE and solution.size > 2:
             break
     worth, factor, own = max(trials)
-    if own < loop.MOSTLY:
+    if own < solver.MOSTLY:
         return Estimate(factor, False)
     # A floor can be covered at any factor, but true parts fit at one only.
     _, control = trial(CONTROL * factor, within(progress, 0.9, 0.1))
@@ -236,7 +236,7 @@ def _correction(context: SearchContext, solution: Solution) -> float:
     """The scale that the chosen parts take when they may, each counting by its size and its fit."""
     if not solution.size:
         return 1.0
-    free = replace(context, constraints=replace(context.constraints, scales=1))
+    free = context.scaling(1)
     fitted = Solution.judge(free, fast.fit_together(free, solution))
     scales, weight = poses.scales(fitted.pool.pose)[:, 0], ((fitted.quality / PERFECT) ** 4).sum(1)
     order = np.argsort(scales)

@@ -73,6 +73,8 @@ class Background:
 
 def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Generator) -> Background | None:
     """Among the `wanted` faces or points."""
+    if not wanted.any():
+        return None
     some = target if wanted.all() else target.only(np.flatnonzero(wanted))
     if some.is_cloud:
         points = np.unique(some.vertices[rng.permutation(len(some.vertices))[:JURY]], axis=0)

@@ -71,7 +71,7 @@ def flaws(lenses: np.ndarray, points: np.ndarray, gap: float, side: int) -> np.n
     """(V, 2) how unlike a sensor's own picture each one is.
 
     First the share of the points that lie over `gap` behind another in their pixel. Then how unevenly they
-    fill the pixels that they reach: a ratio of factorial moments, whose logarithm is 0 for even random points.
+    fill the pixels that they reach: the log of a ratio of factorial moments, 0 for even random points.
     """
     depth, counts = np.full(side * side, NOTHING), np.zeros(side * side, np.float32)
     pixels, heights = np.empty(len(points), np.int64), np.empty(len(points), np.float32)

@@ -37,7 +37,7 @@ def eye(points: np.ndarray, spacing: float, noise: float, origin: np.ndarray) ->
 def _single_view(points: np.ndarray, spacing: float, noise: float, camera: np.ndarray) -> np.ndarray | None:
     """From there no point hides another, and all lie evenly. The points are about the origin, at radius 1.
 
-    Depth cameras stand at their file's origin, the `camera`. That holds even if the points were thinned since.
+    Depth cameras stand at their file's origin, the `camera`. That holds even for thinned points.
     """
     points = np.ascontiguousarray(points, np.float32)
 

@@ -17,10 +17,10 @@ from part_core.target.upright import Ups
 DIRECTIONS, CARVED = 48, 20  # views from afar, and how many of the trusted ones are used
 SURE = 4  # of them must see a place for it to be surely empty
 CONE = np.cos(np.radians(63))  # scanners go lower, but miss much from there
-# On the logit of a cone's axis, fitted: of its being up, of the bulge along it, and of the root of the share of
-# points that the cone cannot see.
+# On the logit of a cone's axis, fitted: of its being up, of the bulge along it, and of the root of the
+# share of points that the cone cannot see.
 UPRIGHT, BULGE, MISSED = 1.4, 2.1, -9.3
-CONTRADICTED = 0.03  # of the target's area: a view that would have shown this much more has 1/e of the weight
+CONTRADICTED = 0.03  # of the target's area: a view that would show this much more has 1/e of the weight
 JURY, BESIDE = 1500, 2  # points by which a cone is judged, and cells off them at which a side is seen
 VOID = 0.3  # the weight of a ray without a return, amid others with one: black or shiny, or out of range
 SUNK = 2.5  # cells by which a part may reach into the ground, since it lies right on it
@@ -90,7 +90,7 @@ class Sight:
         return cls(lenses, pictures, cell, surroundings, np.ones(len(views)), float(not is_closed))
 
     def narrowed(self, points: np.ndarray, normals: np.ndarray, ups: Ups) -> "Sight":
-        """To the likely cones: about the ground's normal, or about an axis of the shape or where it bulges."""
+        """To the likely cones: about the ground's normal, an axis of the shape, or where it bulges."""
         if self.surroundings.ground is None:
             bulge, offsets = sensor.bulge(points), BESIDE * normals[:JURY]
             directions = np.vstack([ups.directions, poses.unit(bulge) if bulge.any() else ups.likeliest])
@@ -105,7 +105,7 @@ class Sight:
         return replace(self, axes=ups, weights=softmax(2 * ups.logits) @ self._cones(ups.directions))
 
     def given(self, unseen: np.ndarray, shares: np.ndarray) -> "Sight":
-        """With the weights that suit (N, 3) places on parts where the target has no points, of these areas."""
+        """With the weights that suit (N, 3) places on parts, of these areas, where there are no points."""
         assert self.axes is not None
         against, cones = (
             depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares,
@@ -116,6 +116,10 @@ class Sight:
         likely = np.exp(-((np.maximum(against - chances @ means, 0) / CONTRADICTED) ** 2))
         whole = float(np.exp(-((np.ptp(against) / CONTRADICTED) ** 2))) * (self.surroundings.ground is None)
         return replace(self, weights=np.maximum(chances @ cones * likely, whole), blindness=1 - whole)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.blindness > 0.5
 
     @property
     def _directions(self) -> np.ndarray:

@@ -27,6 +27,7 @@ NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
 MARGIN = 8  # cells around the target; more than a rough pose's error. Twice that amid other things
 TOLERANCE = 0.01  # of the radius: what an artist sees as lying on the surface
+DEVIATIONS = 4  # of the noise, if that is more
 CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no scan however thin it is
 DOUBLED = 0.75  # of the faces are distinct; with more, those that coincide are the sides of thin sheets
 CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
@@ -101,7 +102,7 @@ class Surface:
         ups = Ups.of(points, normals, axes) if ground is None else Ups(ground[None, :3], np.zeros(1))
         if len(sight.weights) > 1 and not is_solid:
             sight = sight.narrowed(points, normals, ups)
-        tolerance = tolerance or max(TOLERANCE * radius, 4 * noise)
+        tolerance = tolerance or max(TOLERANCE * radius, DEVIATIONS * noise)
         return cls(
             centre,
             radius,
@@ -148,6 +149,11 @@ class Surface:
     def count(self) -> int:
         """The number of evidence points."""
         return len(self.neighbours)
+
+    @property
+    def noisiness(self) -> float:
+        """0 without noise, up to 1 where that sets the tolerance."""
+        return min(DEVIATIONS * self.noise / self.tolerance, 1)
 
     @property
     def points(self) -> np.ndarray:

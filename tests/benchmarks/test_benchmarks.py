@@ -8,14 +8,17 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file
+from scipy.special import expit
 from typer.testing import CliRunner
 
 import dev
-from benchmarks import cases, levels, scoring
+from benchmarks import calibration, cases, levels, scoring
 from benchmarks.__main__ import app
 from part_core import Assembly, Placement, demo
 from part_core.geometry import poses
 from part_core.library.part import Part
+from part_core.search import confidence
 
 
 def run(*arguments):
@@ -92,3 +95,23 @@ def test_one_thread_is_measured_against_two():
     assert re.match(
         r"1 targets: .* on 1 thread, .* on 2", run("threads", "--shapes", 1, "--proposers", "geometric")
     )
+
+
+def test_confidence_is_fitted_to_its_labels_and_saved_as_the_search_reads_it(tmp_path):
+    rng, shipped = np.random.default_rng(0), load_file(confidence.SHIPPED)
+    widths = len(shipped["support.inner"]), len(shipped["confidence.inner"])
+
+    def batch():
+        features = rng.normal(3, 2, (600, widths[1]))
+        is_right = rng.random(600) < expit(features[:, -1] - 3)
+        return calibration.Examples(
+            *np.split(features, widths[:1], 1), features[:, 0] > 3, is_right, np.ones(600, bool), np.ones(600)
+        )
+
+    calibration.save(
+        calibration.fitted(calibration.Examples.join([batch() for _ in range(5)])), tmp_path / "w"
+    )
+    weights, unseen = load_file(tmp_path / "w"), batch()
+    chances = confidence.chances(weights, "confidence", np.hstack([unseen.fit, unseen.rivals]))
+    assert {name: value.shape for name, value in weights.items()} == {n: v.shape for n, v in shipped.items()}
+    assert np.abs(chances - expit(unseen.rivals[:, -1] - 3)).mean() < 0.08

@@ -83,7 +83,11 @@ def test_the_panel_shows_the_share_that_was_ignored(addon, kit, panel):
 
 
 def test_poor_fits_are_selected_with_the_worst_active_and_the_others_can_be_locked(panel, table):
-    table[0]["part_fit"], table[1]["part_fit"], table[2]["part_fit"] = 0.85, 0.4, 0.95
+    table[0]["part_confidence"], table[2]["part_confidence"], table[2]["part_fit"] = 0.85, 0.95, 0.2
+    del table[1]["part_confidence"]  # as 0.1.0 stored it
+    table[1]["part_fit"] = 0.4
+    bpy.ops.part.recount()
+    assert panel.summary.unsure == 2
     bpy.ops.part.select_poor_fits()
     assert (set(bpy.context.selected_objects), bpy.context.active_object) == (set(table[:2]), table[1])
     panel.poor_fit = 50
@@ -99,7 +103,7 @@ def test_colours_go_on_the_result_alone_and_come_off_again(kit, table):
         ]
 
     shading = next(a for a in bpy.context.window.screen.areas if a.type == "VIEW_3D").spaces.active.shading
-    shading.color_type, table[0].color, table[1]["part_fit"] = "RANDOM", (0, 1, 0, 0.5), 0.3
+    shading.color_type, table[0].color, table[1]["part_confidence"] = "RANDOM", (0, 1, 0, 0.5), 0.3
     before, own = others(), [obj.color[:] for obj in table]
     bpy.ops.part.colour_by(mode="PART")
     assert table[1].color[:] == table[2].color[:] != table[3].color[:]
@@ -178,9 +182,9 @@ def test_the_parts_list_counts_what_is_there_and_a_formula_stays_text(kit, panel
     ]
     bpy.ops.part.export_parts_list(filepath=str(tmp_path / "Stück liste"))
     assert list(csv.reader((tmp_path / "Stück liste.csv").read_text("utf-8-sig").splitlines())) == [
-        ["part", "count", "mean_fit", "lowest_fit", "stock"],
-        ["'=SUM(A1)", "1", "1.0000", "1.0000", "4"],
-        ["岩, large", "2", "1.0000", "1.0000", ""],
+        ["part", "count", "mean_fit", "lowest_fit", "stock", "lowest_confidence"],
+        ["'=SUM(A1)", "1", "1.0000", "1.0000", "4", "1.0000"],
+        ["岩, large", "2", "1.0000", "1.0000", "", "1.0000"],
     ]
     with pytest.raises(RuntimeError, match="No such file or directory"):
         bpy.ops.part.export_parts_list(filepath=str(tmp_path / "absent" / "list.csv"))

@@ -15,7 +15,7 @@ from part_core.demo import blockout
 from part_core.geometry import poses
 from part_core.library import Library
 from part_core.result import notes, structure
-from part_core.target import room, shells
+from part_core.target import background, shells
 from tests.part_core.shapes import ODD_KIT, TABLE, box, cloud, moved, turned, union
 
 QUICK = {"effort": "fast", "match": "closest"}
@@ -105,13 +105,13 @@ def test_a_chair_in_a_closed_room_is_rebuilt(chair, library):
         union(chair, box("", [2.4, 2, 2], [0.3, 0.2, 1])), library, Settings(proposers=("geometric",))
     )
     assert Counter(p.part for p in result.placements) == Counter(p.part for p in demo.layout())
-    assert result.notes == (notes.ROOM,) and result.ignored > 0.9
+    assert result.notes == (notes.BACKGROUND,) and result.ignored > 0.9
 
 
 def test_a_closed_room_that_faces_outwards_is_a_room_if_it_is_furnished():
     target = union(moved(TABLE, [0.5, 0.2, 0]), box("", [4, 3, 2.5], [0, 0, 1.25]))
     result = assemble(target, [TABLE], Settings(rotation="upright", match="closest"))
-    assert (len(result.placements), result.notes) == (1, (notes.ROOM,))
+    assert (len(result.placements), result.notes) == (1, (notes.BACKGROUND,))
 
 
 def test_a_cloud_of_a_cabinet_is_no_room():
@@ -123,7 +123,7 @@ def test_a_cloud_of_a_cabinet_is_no_room():
     )
     one = union(*(moved(kit[part], at) for part, at in places))
     target = cloud(union(one, moved(one, [0.84, 0, 0])), 20_000)
-    assert room.tiles(target, Library.index(kit), np.random.default_rng(0)) is not None
+    assert background.of(target, target.sizes() > 0, Library.index(kit), np.random.default_rng(0))
     result = assemble(target, kit, Settings(rotation="upright"))
     assert (len(result.placements), result.ignored) == (12, 0) and result.coverage > 0.95
 
@@ -131,7 +131,7 @@ def test_a_cloud_of_a_cabinet_is_no_room():
 def test_an_empty_room_gets_no_furniture_and_says_why():
     kit = rooms.furniture(8, 0)
     result = assemble(cloud(box("", [4, 3, 2.4], [0, 0, 1.2]), 40_000), kit, Settings(rotation="upright"))
-    assert result.placements == () and result.ignored > 0.95 and notes.ROOM in result.notes
+    assert result.placements == () and result.ignored > 0.95 and notes.BACKGROUND in result.notes
 
 
 @pytest.mark.parametrize("limits", [{"block": 0}, {"board": 1}, {"post": 4}])
@@ -180,7 +180,7 @@ def test_a_room_gets_its_furniture_and_nothing_for_walls_or_clutter():
     target, true = rooms.scan(kit, 2, 0)
     result = assemble(target, kit, Settings(rotation="upright"))
     found = result.placements
-    assert result.notes[0] == notes.ROOM and 0.5 < result.ignored < 0.95
+    assert result.notes[0] == notes.BACKGROUND and 0.5 < result.ignored < 0.95
     assert sorted(p.part for p in found) == sorted(kit[part].name for part, _ in true)
     for part, matrix in true:
         nearest = min(found, key=lambda p: np.linalg.norm(p.matrix[:3, 3] - matrix[:3, 3]))

@@ -56,7 +56,7 @@ def scaled(context: SearchContext, solution: Solution) -> Candidates:
 
 
 def standing(context: SearchContext, solution: Solution) -> Candidates:
-    """On a ground: parts as they were modelled, upright, scaled to the box of all that is unexplained or a piece."""
+    """Parts upright on the ground, in the box of the whole or of a large piece of what is unexplained."""
     surface, library, ground = context.surface, context.library, context.surface.sight.surroundings.ground
     if ground is None:
         return Candidates.none()
@@ -95,7 +95,7 @@ def one_per_mosaic(context: SearchContext, solution: Solution) -> Candidates:
 
 def trimmed(context: SearchContext, solution: Solution) -> Candidates:
     """For chosen parts that reach far beyond the points that they alone explain, parts of that size."""
-    lead = NOISY_LEAD * min(4 * context.surface.noise / context.surface.tolerance, 1)
+    lead = NOISY_LEAD * context.surface.noisiness
     owner, chosen = np.where(solution.lead >= lead, solution.owner, -1), solution.chosen
     masks = Masks.of(context, owner)
     if not masks:

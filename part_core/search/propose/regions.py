@@ -57,7 +57,7 @@ def mosaics(surface: Surface, solution: Solution) -> list[np.ndarray]:
 
 
 def seams(surface: Surface, owner: np.ndarray) -> np.ndarray:
-    """The share of each evidence point's neighbours that lie on its own flat face, but on another part or none."""
+    """The share of each evidence point's neighbours on its own flat face, but on another part or none."""
     near = surface.neighbours[:, 1 : 1 + SEAM_LINKS]
     point, link = np.nonzero((owner[near] != owner[:, None]) & (owner[:, None] >= 0))
     other, normal = near[point, link], surface.normals[point]
@@ -69,7 +69,7 @@ def seams(surface: Surface, owner: np.ndarray) -> np.ndarray:
 
 
 def fragments(surface: Surface, solution: Solution) -> list[np.ndarray]:
-    """Connected pieces of what lies on no part, or on ones with so many seams that they may be bits of one."""
+    """Connected pieces of what lies on no part, or on ones with enough seams to be bits of one."""
     owner = solution.owner + 1
     shares = np.bincount(owner, seams(surface, solution.owner)) / np.maximum(np.bincount(owner), 1)
     return pieces(surface, (shares > FRAGMENT)[owner] | (owner == 0))

@@ -36,9 +36,9 @@ def test_the_scene_is_instanced_and_y_up(tmp_path, up, to_gltf):
 def test_the_parts_list_counts_and_keeps_names_as_text(tmp_path):
     write_export(tmp_path / "a.csv", ASSEMBLY, TARGET, PARTS)
     assert list(csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())) == [
-        ["part", "count", "mean_fit", "lowest_fit"],
-        ["'=SUM(A1)", "1", "0.9000", "0.9000"],
-        ["legs/é", "2", "0.7500", "0.5000"],
+        ["part", "count", "mean_fit", "lowest_fit", "lowest_confidence"],
+        ["'=SUM(A1)", "1", "0.9000", "0.9000", "0.9000"],
+        ["legs/é", "2", "0.7500", "0.5000", "0.5000"],
     ]
 
 

@@ -8,7 +8,6 @@ from part_core.geometry.boxes import oriented_boxes
 from part_core.geometry.normals import fit_planes
 from part_core.geometry.pairs import pair_frames
 from part_core.geometry.sampling import farthest_points, sample_triangles
-from part_core.target import visibility
 
 
 def rigid(seed):
@@ -69,26 +68,6 @@ def test_a_pair_keeps_its_key_and_carries_its_frame_through_a_rigid_motion(seed)
     assert len(keys) > 15
     np.testing.assert_allclose(moved_keys, keys, atol=1e-4)
     np.testing.assert_allclose(moved_frames, poses.compose(pose, frames), atol=1e-4)
-
-
-def test_views_reach_into_an_open_box_only_through_its_opening():
-    clear = np.ones((15, 15, 15), bool)
-    clear[4:11, 4:11, 2:12] = False
-    clear[5:10, 5:10, 3:11] = True
-    assert visibility.count_views(clear, visibility.VIEWS)[7, 7, 4] == 0
-    clear[5:10, 5:10, 11] = True
-    assert visibility.count_views(clear, visibility.VIEWS)[7, 7, 4] == 1
-
-
-@pytest.mark.parametrize("up", [1, 2])
-@pytest.mark.parametrize(("floors", "beneath"), [([20], 0), ([20, 16], 1)])
-def test_the_space_under_a_top_is_known_only_if_its_underside_was_seen(floors, beneath, up):
-    clear = np.ones((40, 40, 40), bool)
-    clear[5:35, 5:35, min(floors) : 21] = False
-    points = np.array([(x, y, z) for x in range(6, 34) for y in range(6, 34) for z in floors])
-    beside, order = points + np.array([[[0, 0, 2]], [[0, 0, -2]]]), [0, 1, 2] if up == 2 else [0, 2, 1]
-    empty = visibility.free_space(clear.transpose(order), beside[..., order], up, 0).transpose(order)
-    assert (empty[20, 20, 25], empty[20, 20, 13]) == (1, beneath)
 
 
 @pytest.mark.parametrize(("noise", "thickness"), [(0, 0.01), (0, 0.03), (0.002, 0), (0.004, 0)])

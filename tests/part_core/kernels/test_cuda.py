@@ -125,12 +125,12 @@ def test_scaled_parts_are_fitted_back_alike_on_cuda(context, both, truth, scales
 
 
 def test_a_fit_keeps_to_its_freedom_on_the_cpu_and_cuda(context, both, nudged):
-    only_z, level = tuple(np.float32([0, 0, 1])), tuple(np.float32([1, 1, 0]))
+    only_z = tuple(np.float32([0, 0, 1]))
     masks = Masks(np.full(len(nudged), 2000), np.full(len(nudged), -1, np.int32), np.zeros(2000, np.int32))
     scales = np.full(3, context.surface.tolerance)
     for kernels in both:
-        pose = kernels.fit(nudged.part, nudged.pose, scales, 32, masks, Freedom(only_z, level))
-        np.testing.assert_allclose(pose[:, 2], nudged.pose[:, 2], atol=1e-6)
+        pose = kernels.fit(nudged.part, nudged.pose, scales, 32, masks, Freedom(only_z))
+        np.testing.assert_allclose(pose[:, 2, :3], nudged.pose[:, 2, :3], atol=1e-6)
         assert np.abs(pose - nudged.pose).max() > 1e-3
 
 

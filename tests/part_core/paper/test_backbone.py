@@ -67,6 +67,6 @@ def test_a_box_at_any_heading_is_seen_upright_and_square(up):
     given = np.column_stack(
         [turn.real, turn.imag, points[:, 2]] if up == "z" else [turn.real, points[:, 2], -turn.imag]
     )
-    frame, radius = Frame.square(given + 7, up)
+    frame, radius = Frame.square(given + 7, np.eye(3)["xyz".index(up)])
     np.testing.assert_allclose((given + 7) @ frame[:, :3].T + frame[:, 3], points, atol=0.03)
     assert radius == pytest.approx(14**0.5, rel=0.02)

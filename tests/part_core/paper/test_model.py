@@ -34,7 +34,7 @@ def predictor(network, parts):
 
 def predict(network, parts, context):
     points = context.surface.field.surfels[:, :3]
-    return predictor(network, parts).predict(points, 1000, Frame.square(points, "z"))
+    return predictor(network, parts).predict(points, 1000, Frame.square(points, np.eye(3)[2]))
 
 
 def test_eq_1_attends_to_queries_then_parts_then_the_target():
@@ -128,7 +128,7 @@ def test_any_library_size_works(network, library, context, size, device):
     one = predictor(weights.Weights.read(weights.SHIPPED).network.to(device), library.parts[:1])
     many = Predictor(one.network, *(array.repeat(size, 0) for array in (one.features, one.sizes)))
     prediction = many.predict(
-        context.surface.field.surfels[:, :3], 10_000, Frame.square(context.surface.points, "z")
+        context.surface.field.surfels[:, :3], 10_000, Frame.square(context.surface.points, np.eye(3)[2])
     )
     assert prediction.retrieval.shape == (SMALL.queries, size + 1)
     np.testing.assert_allclose(np.exp(prediction.segmentation).sum(0), np.ones(10_000), atol=1e-4)

@@ -6,7 +6,7 @@ from part_core.geometry import poses
 from part_core.kernels.cpu import CPU
 from part_core.library import Library
 from part_core.library.stock import Stock
-from part_core.search import loop
+from part_core.search import solver
 from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.tidy import joining
@@ -30,7 +30,7 @@ def gap_after_joining(target, gap, scale):
         np.zeros(2), poses.join(np.tile(library.parts[0].to_file[:, :3], (2, 1, 1)), centres), ""
     )
     left, right = poses.apply(
-        joining.joined(loop.loosened(context, settings), start).pose, library.table.samples[0]
+        joining.joined(solver.loosened(context, settings), start).pose, library.table.samples[0]
     )
     return right[:, 0].min() - left[:, 0].max()
 

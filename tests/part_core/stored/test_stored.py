@@ -19,7 +19,9 @@ HERE = Path(__file__).parent
 
 
 def check_rocks(result):
-    assert [(p.part, p.is_exact, p.fit) for p in result.placements] == [("rocks/grün", True, 1)] * 2
+    assert [(p.part, p.is_exact, p.fit, p.confidence) for p in result.placements] == [
+        ("rocks/grün", True, 1, 1)
+    ] * 2
     offsets = sorted(p.matrix[:3, 3].tolist() for p in result.placements)
     np.testing.assert_allclose(offsets, [(5, 0, 0), (9, 0, 0)], atol=1e-6)
 
