@@ -59,7 +59,7 @@ def batch(data: str, seed: int) -> Examples:
     ends = np.cumsum([len(truth.parts) for truth in suite.truths])
     for truth, end in zip(suite.truths, ends, strict=True):
         form, draw, own = (
-            rng.choice([*get_args(Form), "scan", "view"]),
+            rng.choice([*get_args(Form), "scan", "captured", "captured", "skin"]),
             rng.random(),
             np.arange(len(truth.parts)),
         )
@@ -91,7 +91,6 @@ def _examples(
     if (ground := background.of(target, wanted, library, rng)) and ground.members.mean() > 0.2:
         pieces = scene.tiles_of(target, ~ground.members, ground, library, rng)
     for tile in pieces:
-        tile = replace(tile, is_wanted=len(pieces) == 1)
         surface = tile.surface(0, rng, CPU)
         context = SearchContext.of(surface, library, Stock.unlimited(library), settings, rng, CPU)
         if tile.is_wanted:

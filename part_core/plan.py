@@ -16,7 +16,6 @@ from part_core.work import Work
 
 BUILT = 0.5  # of what seems background: if the kit's own parts cover more, it is a side of a cabinet
 NEAR = 4  # radii of the largest part, within which a scan could be one such object
-CHIEF = 0.7  # of what stands on the ground: a group with more is the thing that was scanned
 LEVEL = np.cos(np.radians(0.5))  # between a floor's normal and the up axis
 BESIDE = 3  # tolerances from a part, within which a point is its flaw and no other thing
 SCRAPS = 0.02  # of what stands on the ground: less that is unknown is not worth a note
@@ -71,10 +70,10 @@ def _as_scene(
     found, before = found if is_free else found.under(up), len(work.placements)
     work.up, things = found.ground.plane[:3], wanted & work.without(found.members, notes.BACKGROUND)
     groups = scene.tiles_of(work.target, things, found, work.library, rng)
-    sizes = [work.sizes[tile.members].sum() for tile in groups]
-    if groups and sizes[0] > CHIEF * sum(sizes) and not (found.is_closed or before):
-        groups[0] = replace(groups[0], is_wanted=True)
-        things[groups[0].members] = False
+    whole = work.sizes[things].sum()
+    groups = [replace(tile, is_wanted=False) for tile in groups] if before else groups  # beside exact copies
+    for tile in groups:
+        things[tile.members] &= not tile.is_wanted
     if is_free or work.up @ up > LEVEL:
         work.search(groups, rng, progress)
     else:
@@ -82,7 +81,7 @@ def _as_scene(
     things &= work.partly == 0
     spots, reach = work.target.spots()[things], BESIDE * work.tolerance
     things[things] = ~report.lying_on(work.placements[before:], work.library, spots, reach)
-    if groups and work.sizes[things].sum() > SCRAPS * sum(sizes):
+    if groups and work.sizes[things].sum() > SCRAPS * whole:
         work.notes.append(notes.UNKNOWN)
     work.sizes[things] = 0
     return work

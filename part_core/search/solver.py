@@ -21,7 +21,7 @@ from part_core.settings import Settings
 HOPELESS, MOSTLY, COMPLETE = 0.25, 0.5, 0.85
 FAIR_TRY = 2  # rounds after the first, before they are given up
 GROWTH = 0.02  # of that share in a round, without which the search of one thing of many ends
-LIKELY = 0.08  # the least confidence of a part that is placed as the true one
+LIKELY = 0.08, 0.3  # the least confidence of a part that is placed as the true one: if supported, and if not
 SCALED = Effort(2, 1, 0.6)  # for true parts at another size
 KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
 LOOSE_TOLERANCE = 0.02  # of the radius
@@ -69,7 +69,7 @@ def _supported(context: SearchContext, settings: Settings, progress: Progress) -
     if not len(true):
         return _rated(context, Candidates.none())
     answer = _rated(context, centring.centred(plain, found.chosen), found)
-    kept = true[answer.confidence[true] > LIKELY]
+    kept = answer.confidence > np.where(support > confidence.SUPPORTED, *LIKELY)
     return answer._replace(chosen=answer.chosen[kept], confidence=answer.confidence[kept])
 
 

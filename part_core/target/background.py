@@ -20,6 +20,7 @@ LEAST = 0.01  # of the points, on a sheet
 LINKS = 8  # nearest neighbours, over which a sheet grows and is smoothed
 FLAT, ROLLING = np.cos(np.radians([12, 30]))  # between a sheet's normals: on its plane, and anywhere
 STEP = 0.25  # of the distance between two neighbours on a sheet, that may lie across it
+SEEDED = 0.02  # of a smooth piece must lie on a plane, for it to be of that sheet
 THICKNESS, SPREAD = 0.015, 3.5  # of a sheet: in usual parts' radii, or in standard deviations if that is more
 PLANE = 1.3  # thicknesses: a sheet that waves less is a plane
 BEYOND = 0.03  # of the other points may lie behind the outermost sheet
@@ -105,15 +106,16 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
     members[wanted] = np.any(
         [sheet.holds(spots[wanted], THICKNESS * usual, usual) for sheet in sheets], axis=0
     )
-    # Things are nearer to the floor than to a wall or the ceiling.
-    wide = [sheet for sheet in sheets if len(sheet.points) > WIDE * max(len(each.points) for each in sheets)]
+    # The jury may have missed small things. They are nearer to the floor than to a wall or the ceiling.
+    things, most = spots[~members], max(len(sheet.points) for sheet in sheets)
+    wide = [_facing(sheet, things) for sheet in sheets if len(sheet.points) > WIDE * most]
     wide.sort(key=lambda sheet: np.abs(sheet.heights(things)).sum())
     return Background(members, wide, float(np.sum(spacings**2)), noise, is_closed(some, normals))
 
 
 def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:
     sign = -1 if np.sign(sheet.heights(things)).sum() < 0 else 1
-    return Sheet(sheet.points, sign * sheet.plane, sheet.spacing, sheet.noise)
+    return replace(sheet, plane=sign * sheet.plane)
 
 
 def _sheets(
@@ -151,11 +153,8 @@ def _sheets(
         is_alike = left & (np.abs(normals @ plane[:3]) > ROLLING)
         first, second = links[:, is_alike[links].all(0)]
         piece = topology.components(len(points), first, second)
-        own = np.flatnonzero(
-            (np.bincount(piece[on], minlength=len(points)) > np.bincount(piece, minlength=len(points)) / 50)[
-                piece
-            ]
-        )
+        seeded, sizes = (np.bincount(each, minlength=len(points)) for each in (piece[on], piece))
+        own = np.flatnonzero((seeded > SEEDED * sizes)[piece])
         largest = own[piece[own] == np.bincount(piece[own]).argmax()] if len(own) else own
         left[on] = left[own] = False
         if areas[largest].sum() >= least and len(own) >= max(LEAST * len(points), 3 * LINKS):

@@ -20,6 +20,7 @@ SPAN = 4  # radii of the largest part, from which a group is cut up
 SHADOW = 0.4  # of that radius: the widest gap between the pieces of one thing
 MERGED = 1.5  # and the largest radius to which pieces are joined
 BEARINGS = depth.sphere(26)[:13]  # along which a group is measured
+CHIEF = 0.7  # of what stands on the ground: a group with more is the thing that was scanned
 STRAY = 3.5  # times the usual distance to its neighbours
 LOW = 0.05  # of a usual part's radius: a group that rises no further is a bump in the ground
 AROUND = 60_000  # points of a tile's surroundings, at most
@@ -28,7 +29,7 @@ AROUND = 60_000  # points of a tile's surroundings, at most
 def tiles_of(
     target: Shape, wanted: np.ndarray, background: Background, library: Library, rng: np.random.Generator
 ) -> list[Tile]:
-    """The largest first."""
+    """The largest first. Only the thing that was scanned is wanted, if there is one."""
     members, sizes, usual = np.flatnonzero(wanted), target.sizes(), float(np.median(library.radii))
     spots = target.spots()
     if target.is_cloud and len(members) > tiles.MIN_POINTS:
@@ -48,11 +49,16 @@ def tiles_of(
         for tile in tiles.cut(target, spots, sizes, group, library, SPAN)
         if np.ptp(ground.heights(tile.shape.vertices)) > LOW * usual
     ]
-    eye = _eye(target, background, rng) if found else None
+    eye = _eye(target, background, rng) if found and not background.is_closed else None
     found.sort(key=lambda tile: -sizes[tile.members].sum())
+    parts = [sizes[tile.members].sum() for tile in found]
     return [
-        replace(tile, surroundings=_surroundings(tile, spots, background, eye), is_wanted=False)
-        for tile in found
+        replace(
+            tile,
+            surroundings=_surroundings(tile, spots, background, eye),
+            is_wanted=part > CHIEF * sum(parts) and not background.is_closed,
+        )
+        for tile, part in zip(found, parts, strict=True)
     ]
 
 

@@ -13,6 +13,7 @@ from part_core.target import depth
 VIEWS = depth.sphere(14)
 JURY = 400  # points by which the whole, and each hidden piece, is judged
 LEAST = 0.05  # of the area: with less hidden, or in a piece of a second skin, it is too little to mislead
+JOINED = 0.3  # the same for one that holes join to the first; less is the inside of a drawer
 THINNEST = 1e-4  # of the mesh's size: faces that are nearer lie in one place, and do not hide each other
 SEEN = 0.02  # of an enclosed island may show
 EVEN, ROUGH = 2.0, 0.01  # a second skin's greatest depth over its least, and so much of the mesh's size more
@@ -42,7 +43,8 @@ def enclosed(shape: Shape) -> Enclosed:
     island, piece = topology.islands(faces), np.full(len(faces), -1)
     is_enclosed = (np.bincount(island, areas * ~is_hidden) <= SEEN * np.bincount(island, areas))[island]
     piece[is_hidden] = topology.islands(faces[is_hidden])
-    if len(large := np.flatnonzero(np.bincount(piece + 1, areas)[1:] > LEAST * areas.sum())):
+    shares = np.bincount(piece + 1, areas * np.where(is_enclosed, 1 / LEAST, 1 / JOINED))[1:] / areas.sum()
+    if len(large := np.flatnonzero(shares > 1)):
         outside = triangles.build_tree(corners[~is_hidden & (areas > 1e-7 * areas.max())])
         for each in large:
             points = sample_triangles(corners[piece == each], JURY, rng)[0].astype(np.float32)

@@ -20,6 +20,7 @@ CONE = np.cos(np.radians(63))  # scanners go lower, but miss much from there
 # On the logit of a cone's axis, fitted: of its being up, of the bulge along it, and of the root of the
 # share of points that the cone cannot see.
 UPRIGHT, BULGE, MISSED = 1.4, 2.1, -9.3
+SHARP = 2  # on those logits, since a mixture of cones would carve what none of them sees surely
 CONTRADICTED = 0.03  # of the target's area: a view that would show this much more has 1/e of the weight
 JURY, BESIDE = 1500, 2  # points by which a cone is judged, and cells off them at which a side is seen
 VOID = 0.3  # the weight of a ray without a return, amid others with one: black or shiny, or out of range
@@ -102,20 +103,37 @@ class Sight:
             missed = 1 - (self._cones(directions) @ seen > 0).sum(1) / max(seen.any(0).sum(), 1)
             logits = UPRIGHT * np.append(ups.logits, ups.logits.mean()) + BULGE * directions @ bulge
             ups = Ups(directions, logits + MISSED * np.sqrt(missed))
-        return replace(self, axes=ups, weights=softmax(2 * ups.logits) @ self._cones(ups.directions))
+        return replace(self, axes=ups, weights=softmax(SHARP * ups.logits) @ self._cones(ups.directions))
 
     def given(self, unseen: np.ndarray, shares: np.ndarray) -> "Sight":
         """With the weights that suit (N, 3) places on parts, of these areas, where there are no points."""
         assert self.axes is not None
-        against, cones = (
-            depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares,
-            self._cones(self.axes.directions),
-        )
+        against = depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares
+        cones = self._cones(self.axes.directions)
         means = cones @ against / cones.sum(1)
-        chances = softmax(2 * (self.axes.logits - means / CONTRADICTED))
+        chances = softmax(SHARP * (self.axes.logits - means / CONTRADICTED))
         likely = np.exp(-((np.maximum(against - chances @ means, 0) / CONTRADICTED) ** 2))
         whole = float(np.exp(-((np.ptp(against) / CONTRADICTED) ** 2))) * (self.surroundings.ground is None)
         return replace(self, weights=np.maximum(chances @ cones * likely, whole), blindness=1 - whole)
+
+    def emptiness(self, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """0 to 1 at the nodes of a grid. No part can be under the ground, so that counts too."""
+        used = np.flatnonzero(self.weights > 0.1)
+        used = used[np.argsort(used * 0.618034 % 1)[:CARVED]]  # any stretch of this order is spread out
+        weights = self.weights[used] / min(SURE, len(self.weights))
+        void = VOID if len(self.surroundings.points) else 1
+        empty = depth.emptiness(
+            self.lenses[used], self.pictures[used], weights, void, origin / self.cell, shape
+        )
+        if len(self.surroundings.points):  # outermost nodes stand for all beyond, where it may go on unseen
+            for axis in range(3):
+                empty.swapaxes(0, axis)[[0, -1]] *= VOID
+        if (ground := self.surroundings.ground) is not None:
+            x, y, z = np.ix_(
+                *(slope * self.cell * np.arange(side) for slope, side in zip(ground, shape, strict=False))
+            )
+            empty[x + y + z < ground[3] - ground[:3] @ origin - SUNK * self.cell] = 1
+        return empty
 
     @property
     def is_partial(self) -> bool:
@@ -127,23 +145,3 @@ class Sight:
 
     def _cones(self, axes: np.ndarray) -> np.ndarray:
         return (axes @ self._directions.T >= CONE).astype(np.float32)
-
-    def emptiness(self, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        """0 to 1 at the nodes of a grid. No part can be under the ground, so that counts too."""
-        used = np.flatnonzero(self.weights > 0.1)
-        used = used[np.argsort(used * 0.618034 % 1)[:CARVED]]  # any stretch of this order is spread out
-        weights = self.weights[used] / min(SURE, len(self.weights))
-        void = VOID if len(self.surroundings.points) else 1
-        empty = depth.emptiness(
-            self.lenses[used], self.pictures[used], weights, void, origin / self.cell, shape
-        )
-        for axis in range(3 if len(self.surroundings.points) else 0):
-            empty.swapaxes(0, axis)[[0, -1]] *= (
-                VOID  # they stand for all beyond, where a thing may go on unseen
-            )
-        if (ground := self.surroundings.ground) is not None:
-            x, y, z = np.ix_(
-                *(slope * self.cell * np.arange(side) for slope, side in zip(ground, shape, strict=False))
-            )
-            empty[x + y + z < ground[3] - ground[:3] @ origin - SUNK * self.cell] = 1
-        return empty

@@ -56,11 +56,10 @@ def alternatives(context: SearchContext, solution: Solution) -> Candidates:
     flips = variants.handed(context, variants.FLIPS)
     place, rank, flip, end = np.indices((*ranked.shape, len(flips), 2)).reshape(4, -1)
     part, axes = ranked[place, rank], (some.pose[..., :3] / scales[:, None])[place]
+    corner = context.rng.choice([-1, 1], (*ranked.shape, len(flips), 3))[place, rank, flip]
     shift = (
-        (own[place] - half[part])
-        * context.rng.choice([-1, 1], (*ranked.shape, len(flips), 3))[place, rank, flip]
-        * (2 * end[:, None] - 1)
-    )
+        (own[place] - half[part]) * corner * (2 * end[:, None] - 1)
+    )  # to a corner, and to the opposite one
     centre = some.pose[place, :, 3] + (axes @ shift[..., None])[..., 0]
     rough = Candidates.of(part, poses.join(axes @ flips[flip], centre), "geometric")
     listed = screening.shortlist(context, rough, place, solution, 4 * REPEATS)
