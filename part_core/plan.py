@@ -16,6 +16,7 @@ from part_core.work import Work
 
 BUILT = 0.5  # of what seems background: if the kit's own parts cover more, it is a side of a cabinet
 NEAR = 4  # radii of the largest part, within which a scan could be one such object
+VAST = 2  # lengths of the longest part: the width from which a side of a solid may be a ground
 LEVEL = np.cos(np.radians(0.5))  # between a floor's normal and the up axis
 BESIDE = 3  # tolerances from a part, within which a point is its flaw and no other thing
 SCRAPS = 0.02  # of what stands on the ground: less that is unknown is not worth a note
@@ -39,6 +40,13 @@ def searched(work: Work, progress: Progress) -> Work:
         work.search(work.tiles(wanted), rng, progress)
         return work
     found = background.of(target, wanted, work.library, rng) if settings.background == "auto" else None
+    if (
+        found
+        and found.is_closed
+        and not contents.any()
+        and found.width < VAST * 2 * work.library.table.half.max()
+    ):
+        found = None  # the top of a table, which the kit lacks
     if found and not _is_built(work, wanted, found, rng):
         as_scene = _as_scene(work.branch(), wanted, found, rng, progress)
         if as_scene.placements or not found.is_closed:  # a solid that holds nothing known is an object
@@ -54,8 +62,8 @@ def _is_built(work: Work, wanted: np.ndarray, found: Background, rng: np.random.
     whole = Tile(work.target.only(members), members, tiles.EVERYWHERE)
     if strays.bulk_radius(whole.shape) > (tiles.SPAN if found.is_closed else NEAR) * largest:
         return False
-    quick = replace(work.settings, scale="fixed", effort="fast", match="closest", proposers=("geometric",))
-    context, solution = solver.true_parts(work.context(whole, quick, rng, silent), quick, silent)
+    quick = replace(work.settings, effort="fast", match="closest", proposers=("geometric",))
+    context, solution = solver.own_parts(work.context(whole, quick, rng, silent), quick, silent)
     own = solution.chosen[confidence.supported(context, solution)[1] > confidence.SUPPORTED]
     sheets = np.flatnonzero(found.members)
     shares = report.explained(context, own, work.target, sheets, work.sizes[sheets])

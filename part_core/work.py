@@ -72,7 +72,7 @@ class Work:
     @property
     def is_misfit(self) -> bool:
         """Whether the kit, as it is, seems to have none of the target's own parts."""
-        return self.job == "approximate" or not self.placements
+        return self.job == "approximate" or not (self.placements or notes.SHAPELESS in self.notes)
 
     def result(self, factor: float) -> Assembly:
         """For the target at `factor` times this one's size."""

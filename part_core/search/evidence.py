@@ -92,10 +92,8 @@ def resembling(context: SearchContext, solution: Solution) -> np.ndarray:
     on, misfit, _ = probed(context, chosen, SAMPLES, 2 * surface.tolerance)
     is_held = np.equal.outer(np.arange(len(chosen)), np.where(solution.held > WELL, owner, -1))
     pieces = regions.pieces(surface, np.ones(surface.count, bool))
-    wholes = np.array([is_held[:, piece].sum(1) > WHOLE * len(piece) for piece in pieces]).reshape(
-        -1, len(chosen)
-    )
-    held = np.array([is_held[:, piece].sum(1) for piece in pieces]).reshape(-1, len(chosen))
+    held = np.array([is_held[:, piece].sum(1) for piece in pieces]).reshape(len(pieces), len(chosen))
+    wholes = held > WHOLE * np.array([len(piece) for piece in pieces])[:, None]
     return ((held * wholes).sum(0) > WHOLE * is_held.sum(1)) & (on > SEEN) & (misfit < STICKING_OUT * on)
 
 

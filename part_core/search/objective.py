@@ -19,7 +19,10 @@ INSTANCE_PENALTY = 0.0016  # a placement must explain this much that nothing els
 PART_PENALTY = 0.0006  # and the first use of a part this much more
 AREA_PENALTY = 0.06  # for each unit of a part's area: against overlaps and needless buried bulk
 UNSEEN_REBATE = 0.98  # of that penalty, for area without points where the sensor was blind
-MISFIT_PENALTY = 0.25  # for each unit of a part's area that stands in free space
+MISFIT_PENALTY = (
+    0.6,
+    0.25,
+)  # for each unit of its area in free space: if that is known, and if it is estimated
 CHANCE_PENALTY = (
     0.03  # for each unit of area, amid unknown things: a part hidden in one of them shows somewhere
 )
@@ -94,7 +97,8 @@ def probed(
 def costs(context: SearchContext, candidates: Candidates, samples: Probed) -> np.ndarray:
     surface = context.surface
     unseen = (1 - samples.on.astype(np.float64)) * surface.sight.blindness
-    misfit = (LOOSE_MISFIT if context.is_loose else MISFIT_PENALTY) * samples.misfit
+    price = LOOSE_MISFIT if context.is_loose else np.interp(surface.sight.blindness, (0, 1), MISFIT_PENALTY)
+    misfit = price * samples.misfit
     rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + misfit + CHANCE_PENALTY * (not context.is_wanted)
     if context.constraints.scales:
         logs = np.log(poses.scales(candidates.pose))

@@ -19,7 +19,8 @@ def updated(context: SearchContext, solution: Solution) -> SearchContext:
         return context
     places = poses.apply(chosen.pose, context.library.table.samples[chosen.part, :SAMPLES]).reshape(-1, 3)
     is_unseen = gaps(surface, places) > surface.field.slack
-    sight = before.given(places[is_unseen], np.repeat(context.shares(chosen) / SAMPLES, SAMPLES)[is_unseen])
+    shares = np.repeat(context.shares(chosen) / SAMPLES, SAMPLES)
+    sight = before.given(places[is_unseen], shares[is_unseen], surface.noisiness)
     if np.abs(sight.weights - before.weights).sum() < MOVED * sight.weights.sum():
         return context
     return context.on(surface.seen_by(sight))

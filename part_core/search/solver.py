@@ -51,10 +51,10 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
 
 
 def _supported(context: SearchContext, settings: Settings, progress: Progress) -> Answer:
-    may_scale, plain = context.constraints.scales > 0, context.scaling(0)
-    plain, found = true_parts(plain, settings, within(progress, 0, 0.5))
-    if may_scale and settings.uses("geometric"):
-        plain, found = _at_any_size(plain, found, settings, within(progress, 0.5, 0.1))
+    may_scale, (plain, found) = (
+        context.constraints.scales > 0,
+        own_parts(context, settings, within(progress, 0, 0.6)),
+    )
     context, (found, support) = context.on(plain.surface), confidence.supported(plain, found)
     share, true = confidence.own_share(found, support), np.flatnonzero(support > confidence.SUPPORTED)
     # What a partial scan leaves unexplained may as well be half hidden, or something else that stood there.
@@ -89,13 +89,17 @@ def true_parts(
         return search(context, steps, progress, is_over=is_over)
 
 
-def _at_any_size(
-    context: SearchContext, found: Solution, settings: Settings, progress: Progress
+def own_parts(
+    context: SearchContext, settings: Settings, progress: Progress
 ) -> tuple[SearchContext, Solution]:
-    """The true parts, each scaled evenly, if that explains the whole better than those `found` unscaled."""
+    """The true parts unscaled; or each scaled evenly, if they may be and that explains the whole better."""
+    may_scale = context.constraints.scales and settings.uses("geometric")
+    context, found = true_parts(context.scaling(0), settings, progress)
+    if not may_scale:
+        return context, found
     free = replace(context.scaling(1), effort=SCALED)
     with proposers(free, replace(settings, proposers=("geometric",)), progress) as steps:
-        free, scaled = search(free, steps, progress, found)
+        free, scaled = search(free, steps, within(progress, 1, 0))
     is_better = scaled.value > found.again(free).value + STALL and _own_share(free, scaled) > COMPLETE
     return (free, scaled) if is_better else (context, found)
 

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from part_core.geometry import poses, topology
 from part_core.geometry.boxes import oriented_boxes
-from part_core.geometry.normals import fit_planes
+from part_core.geometry.normals import fills_a_volume, fit_planes
 from part_core.geometry.sampling import sample_triangles
 from part_core.geometry.threads import THREADS
 from part_core.library import Library
@@ -22,9 +22,12 @@ FLAT, ROLLING = np.cos(np.radians([12, 30]))  # between a sheet's normals: on it
 STEP = 0.25  # of the distance between two neighbours on a sheet, that may lie across it
 SEEDED = 0.02  # of a smooth piece must lie on a plane, for it to be of that sheet
 THICKNESS, SPREAD = 0.015, 3.5  # of a sheet: in usual parts' radii, or in standard deviations if that is more
+FRINGE = 2.5  # thicknesses: a group that rises no further is a bump
 PLANE = 1.3  # thicknesses: a sheet that waves less is a plane
 BEYOND = 0.03  # of the other points may lie behind the outermost sheet
 WIDE = 1 / 3  # of the largest sheet's points, that a floor has
+FURTHER = 2  # times the least mean distance from the things, that a floor may have
+SLAB = 0.1  # a board's thickness over its width, at most
 FITS = 0.95  # of a sheet's length and width: a part as large could be it
 
 
@@ -38,27 +41,35 @@ class Sheet:
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.plane[:3] - self.plane[3]
 
-    def holds(self, points: np.ndarray, least: float, reach: float) -> np.ndarray:
-        """It goes on for `reach` under what stands on it, and is at `least` so thick to each side."""
+    def gaps(self, points: np.ndarray, least: float, reach: float) -> np.ndarray:
+        """In its thickness to each side, which is at `least` so much; anything from FRINGE up if far.
+
+        It goes on for `reach` under what stands on it.
+        """
         own, heights = self.heights(self.points), self.heights(points)
         across = poses.stood(self.plane[:3])[:2].T
         tree, ranks = cKDTree(self.points @ across), list(range(1, min(LINKS, len(own)) + 1))
-        level = np.median(own[tree.query(tree.data, ranks)[1]], axis=1)
+        apart, near = tree.query(tree.data, ranks)
+        level = np.median(own[near], axis=1)
         thickness = max(least, SPREAD * max(_deviation(own - level), self.noise))
         if SPREAD * _deviation(own) < PLANE * thickness:  # so that low, flat things do not lift it
             level[:] = np.median(own)
-        is_on = (heights > level.min() - thickness) & (heights < level.max() + thickness)
-        gaps, nearest = tree.query(points[is_on] @ across, workers=THREADS)
-        is_on[is_on] = (gaps < reach + 3 * self.spacing) & (
-            np.abs(heights[is_on] - level[nearest]) < thickness
-        )
-        return is_on
+        slope = np.median(np.abs(level[near] - level[:, None]) / np.maximum(apart, self.spacing), axis=1)
+        rise = thickness + SPREAD * slope * self.spacing  # between a point of it and the next
+        is_near = (heights > (level - FRINGE * rise).min()) & (heights < (level + FRINGE * rise).max())
+        aside, nearest = tree.query(points[is_near] @ across, workers=THREADS)
+        found = np.full(len(points), np.inf)
+        across_it = np.abs(heights[is_near] - level[nearest]) / rise[nearest]
+        found[is_near] = np.where(aside < reach + 3 * self.spacing, across_it, np.inf)
+        return found
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    members: np.ndarray  # whether each face or point belongs to it
+    members: np.ndarray  # whether each face or point belongs to it, and
+    fringe: np.ndarray  # whether it is so near that it may be a bump in it
     floors: list[Sheet]  # on which things may stand, the likeliest first. Their normals point to the things
+    width: float  # of the widest sheet
     area: float  # and the noise, of the whole target
     noise: float
     is_closed: bool  # the target is a solid, which no sensor made
@@ -77,6 +88,8 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
     if not wanted.any():
         return None
     some = target if wanted.all() else target.only(np.flatnonzero(wanted))
+    if some.is_cloud and fills_a_volume(some.vertices, rng):
+        return None
     if some.is_cloud:
         points = np.unique(some.vertices[rng.permutation(len(some.vertices))[:JURY]], axis=0)
         points = rng.permutation(points)
@@ -93,7 +106,7 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
     ]
     if not large:
         return None
-    things = points[~np.any([sheet.holds(points, THICKNESS * usual, usual) for sheet, _ in large], axis=0)]
+    things = points[np.min([sheet.gaps(points, THICKNESS * usual, usual) for sheet, _ in large], axis=0) >= 1]
     sheets = [
         sheet
         for sheet, width in ((_facing(sheet, things), width) for sheet, width in large)
@@ -102,15 +115,22 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
     if not sheets:
         return None
     spots = target.spots()
-    members = wanted.copy()
-    members[wanted] = np.any(
-        [sheet.holds(spots[wanted], THICKNESS * usual, usual) for sheet in sheets], axis=0
-    )
+    gaps = np.min([sheet.gaps(spots, THICKNESS * usual, usual) for sheet in sheets], axis=0)
+    members = wanted & (gaps < 1)
     # The jury may have missed small things. They are nearer to the floor than to a wall or the ceiling.
     things, most = spots[~members], max(len(sheet.points) for sheet in sheets)
     wide = [_facing(sheet, things) for sheet in sheets if len(sheet.points) > WIDE * most]
-    wide.sort(key=lambda sheet: np.abs(sheet.heights(things)).sum())
-    return Background(members, wide, float(np.sum(spacings**2)), noise, is_closed(some, normals))
+    far = np.array([np.abs(sheet.heights(things)).sum() for sheet in wide])
+    floors = [wide[index] for index in np.argsort(far, kind="stable") if far[index] <= FURTHER * far.min()]
+    width, is_solid = max(width for _, width in large), is_closed(some, normals) or _is_slab(*large[:2])
+    return Background(members, gaps < FRINGE, floors, width, float(np.sum(spacings**2)), noise, is_solid)
+
+
+def _is_slab(first: tuple[Sheet, float], second: tuple[Sheet, float] | None = None) -> bool:
+    """Whether the two largest sheets, with their widths, are the sides of one board."""
+    if second is None or abs(second[1] / first[1] - 1) > 1 - FITS:
+        return False
+    return bool(np.abs(first[0].heights(second[0].points)).max() < SLAB * first[1])
 
 
 def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:

@@ -22,7 +22,6 @@ MERGED = 1.5  # and the largest radius to which pieces are joined
 BEARINGS = depth.sphere(26)[:13]  # along which a group is measured
 CHIEF = 0.7  # of what stands on the ground: a group with more is the thing that was scanned
 STRAY = 3.5  # times the usual distance to its neighbours
-LOW = 0.05  # of a usual part's radius: a group that rises no further is a bump in the ground
 AROUND = 60_000  # points of a tile's surroundings, at most
 
 
@@ -37,7 +36,7 @@ def tiles_of(
         members = members[gaps <= STRAY * np.median(gaps)]
     if not len(members):
         return []
-    rest, ground = target.only(members), background.ground
+    rest = target.only(members)
     spacing = np.sqrt(background.area / len(spots)) if target.is_cloud else 0
     label = tiles.pieces(rest.vertices, rest.faces, max(GAP * usual, 1.5 * spacing))
     label = _merged(spots[members], label, float(library.radii.max()))
@@ -47,7 +46,7 @@ def tiles_of(
         if sizes[group].sum() / sizes.sum() * background.area
         > tiles.SMALLEST_PIECE * library.table.area.min()
         for tile in tiles.cut(target, spots, sizes, group, library, SPAN)
-        if np.ptp(ground.heights(tile.shape.vertices)) > LOW * usual
+        if not background.fringe[tile.members].all()
     ]
     eye = _eye(target, background, rng) if found and not background.is_closed else None
     found.sort(key=lambda tile: -sizes[tile.members].sum())

@@ -16,10 +16,8 @@ STEPS = 0.16 / 2 ** np.arange(6)  # by which an eye is moved, in radians and in 
 PIXEL = 2.5  # spacings; about six points a pixel show how evenly they lie
 FINE = 1.2  # and at this size, rows of pixels show as more even than random points can be
 GAP = 5  # pixels by which a point must lie behind another to be hidden; less is a slope
-FLAWED, ALIKE = (
-    0.03,
-    0.02,
-)  # the most flaws that one picture has, from its edges; and a difference in them that is none
+FLAWED = 0.03  # the most flaws that one picture has, from its edges
+CLEAN = 0.03  # spacings: less noise is none
 NEARBY = np.cos(np.radians(30))  # between that view and the best one, for the origin to be the eye
 BULGES = (6000, 24), (2000, 24), (1000, 32)  # points and neighbours of each scale
 BULGE_JURY = 1000
@@ -61,11 +59,12 @@ def _single_view(points: np.ndarray, spacing: float, noise: float, camera: np.nd
         view = improved(view, STEPS[1:])
     found, saved = flaws(np.array([view, camera]))
     is_outside = camera[3] * (points @ camera[:3]).max() < 1 - depth.NEAREST
-    is_as_good = saved.sum() < found.sum() + ALIKE or found.sum() > FLAWED
+    is_as_good = saved.sum() < FLAWED or found.sum() > 0
     if is_outside and is_as_good and camera[:3] @ view[:3] > NEARBY and saved[0] < FLAWED:
         return camera
     is_lattice = found[0] < 2 * FLAWED and flaws(view[None], size=FINE).sum() < 0
-    return view if found.sum() < FLAWED or is_lattice else None
+    is_thinned = found.sum() < FLAWED and noise > CLEAN * spacing  # clean random points are no sensor's
+    return view if is_thinned or is_lattice else None
 
 
 def bulge(points: np.ndarray) -> np.ndarray:

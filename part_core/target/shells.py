@@ -6,7 +6,7 @@ import numpy as np
 
 from part_core.geometry import poses, topology, triangles
 from part_core.geometry.compiled import compiled
-from part_core.geometry.sampling import sample_triangles
+from part_core.geometry.sampling import area_vectors, sample_triangles
 from part_core.shape import Shape
 from part_core.target import depth
 
@@ -41,7 +41,11 @@ def enclosed(shape: Shape) -> Enclosed:
     if is_hidden.all() or not is_hidden.any():
         return Enclosed(shells, shells)
     island, piece = topology.islands(faces), np.full(len(faces), -1)
-    is_enclosed = (np.bincount(island, areas * ~is_hidden) <= SEEN * np.bincount(island, areas))[island]
+    # A foot shows where it lies in the floor, but only on that one side.
+    shown = area_vectors(corners) * size**2 * ~is_hidden[:, None]
+    one_way = np.linalg.norm([np.bincount(island, column) for column in shown.T], axis=0)
+    seen, own = np.bincount(island, areas * ~is_hidden), np.bincount(island, areas)
+    is_enclosed = ((seen - one_way <= SEEN * own) & (seen < own / 2))[island]
     piece[is_hidden] = topology.islands(faces[is_hidden])
     shares = np.bincount(piece + 1, areas * np.where(is_enclosed, 1 / LEAST, 1 / JOINED))[1:] / areas.sum()
     if len(large := np.flatnonzero(shares > 1)):

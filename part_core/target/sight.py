@@ -22,6 +22,7 @@ CONE = np.cos(np.radians(63))  # scanners go lower, but miss much from there
 UPRIGHT, BULGE, MISSED = 1.4, 2.1, -9.3
 SHARP = 2  # on those logits, since a mixture of cones would carve what none of them sees surely
 CONTRADICTED = 0.03  # of the target's area: a view that would show this much more has 1/e of the weight
+CLEAN = 3  # times that for points without noise, which were more likely sampled from a whole mesh
 JURY, BESIDE = 1500, 2  # points by which a cone is judged, and cells off them at which a side is seen
 VOID = 0.3  # the weight of a ray without a return, amid others with one: black or shiny, or out of range
 SUNK = 2.5  # cells by which a part may reach into the ground, since it lies right on it
@@ -105,7 +106,7 @@ class Sight:
             ups = Ups(directions, logits + MISSED * np.sqrt(missed))
         return replace(self, axes=ups, weights=softmax(SHARP * ups.logits) @ self._cones(ups.directions))
 
-    def given(self, unseen: np.ndarray, shares: np.ndarray) -> "Sight":
+    def given(self, unseen: np.ndarray, shares: np.ndarray, noisiness: float) -> "Sight":
         """With the weights that suit (N, 3) places on parts, of these areas, where there are no points."""
         assert self.axes is not None
         against = depth.in_sight(self.lenses, self.pictures, unseen / self.cell) @ shares
@@ -113,7 +114,8 @@ class Sight:
         means = cones @ against / cones.sum(1)
         chances = softmax(SHARP * (self.axes.logits - means / CONTRADICTED))
         likely = np.exp(-((np.maximum(against - chances @ means, 0) / CONTRADICTED) ** 2))
-        whole = float(np.exp(-((np.ptp(against) / CONTRADICTED) ** 2))) * (self.surroundings.ground is None)
+        spread = np.ptp(against) / np.interp(noisiness, (0, 0.3), (CLEAN * CONTRADICTED, CONTRADICTED))
+        whole = float(np.exp(-(spread**2))) * (self.surroundings.ground is None)
         return replace(self, weights=np.maximum(chances @ cones * likely, whole), blindness=1 - whole)
 
     def emptiness(self, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -15,7 +15,7 @@ from part_core.demo import blockout
 from part_core.geometry import poses
 from part_core.library import Library
 from part_core.result import notes, structure
-from part_core.target import background, shells
+from part_core.target import shells
 from tests.part_core.shapes import ODD_KIT, TABLE, box, cloud, moved, turned, union
 
 QUICK = {"effort": "fast", "match": "closest"}
@@ -123,7 +123,6 @@ def test_a_cloud_of_a_cabinet_is_no_room():
     )
     one = union(*(moved(kit[part], at) for part, at in places))
     target = cloud(union(one, moved(one, [0.84, 0, 0])), 20_000)
-    assert background.of(target, target.sizes() > 0, Library.index(kit), np.random.default_rng(0))
     result = assemble(target, kit, Settings(rotation="upright"))
     assert (len(result.placements), result.ignored) == (12, 0) and result.coverage > 0.95
 

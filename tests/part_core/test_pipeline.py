@@ -9,6 +9,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from part_core import Assembly, InputError, Settings, Shape, assemble, demo
+from part_core.assembly import SURE
 from part_core.geometry.poses import apply
 from part_core.geometry.sampling import sample_triangles
 from part_core.paper.network import weights
@@ -126,10 +127,11 @@ def test_a_missing_seat_is_said_in_the_notes(chair, library):
     assert result.coverage < 0.97
 
 
-def test_a_missing_crest_shows_as_a_poor_fit(chair):
+def test_a_missing_crest_shows_as_a_gap(chair):
     result = assemble(chair, [shape for name, shape in KIT.items() if "crest" not in name])
     assert result.coverage < 0.97 and result.notes
-    assert min(p.fit for p in result.placements) < notes.POOR
+    sure = Counter(p.part for p in result.placements if p.confidence >= SURE)
+    assert not sure - Counter(p.part for p in demo.layout())
 
 
 @pytest.mark.parametrize("form", ["joined", "chair"])

@@ -16,8 +16,8 @@ from part_core.formats import tables
 from part_core.geometry import poses
 from part_core.library import Library
 from part_core.result import notes
-from part_core.target import shells
-from tests.part_core.shapes import ODD_KIT, TABLE, box, cloud, turned, union
+from part_core.target import background, shells
+from tests.part_core.shapes import ODD_KIT, TABLE, box, cloud, moved, turned, union
 
 KIT = {shape.name: shape for shape in demo.kit()}
 SOFA = replace(
@@ -55,7 +55,6 @@ def test_a_photogrammetry_mesh_on_its_ground_is_rebuilt_at_any_angle(chair, libr
     result = assemble(target, library)
     assert judged(result, demo.kit(), true, target, 0.03 * radius).f1 > 90
     assert result.notes[0] == notes.BACKGROUND and result.ignored > 0.4 and result.structure.stands
-    assert assemble(target, library, Settings(up="y")).to_json() == result.to_json()
 
 
 def test_things_on_a_table_are_found_among_unknown_ones_in_one_picture():
@@ -120,6 +119,22 @@ def test_a_table_top_that_is_in_the_kit_is_a_part():
     points = scans.picture(union(top, HOOK).triangles(), rng, 3, 400, 0.001)
     result = assemble(Shape("view", points), [top, HOOK], Settings(proposers=("geometric",)))
     assert (sorted(p.part for p in result.placements), result.ignored) == (["hook", "top"], 0)
+    other = assemble(Shape("view", points, up="y"), [top, HOOK], Settings(proposers=("geometric",)))
+    assert [p.matrix.tolist() for p in other.placements] == [p.matrix.tolist() for p in result.placements]
+
+
+def test_a_top_of_two_leaves_is_no_ground():
+    leaf, rng = box("leaf", [0.7, 0.9, 0.06]), np.random.default_rng(0)
+    top = union(*(moved(leaf, [x, 0, 0]) for x in (-0.35, 0.35)))
+    target = Shape("view", scans.picture(top.triangles(), rng, 3, 300, 0.001))
+    assert background.of(target, target.sizes() > 0, Library.index([leaf]), rng)
+    result = assemble(target, [leaf], Settings(proposers=("geometric",)))
+    assert (len(result.placements), result.ignored) == (2, 0)
+
+
+def test_a_cloud_of_a_table_is_approximated_top_and_all():
+    result = assemble(cloud(TABLE, 10_000), ODD_KIT, Settings(effort="fast", scale="stretch"))
+    assert result.ignored == 0 and result.coverage > 0.9
 
 
 def test_random_points_get_no_parts_and_are_told_why(library):

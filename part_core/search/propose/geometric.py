@@ -51,7 +51,7 @@ def scaled(context: SearchContext, solution: Solution) -> Candidates:
     rough, box = variants.scaled_to(context, boxes, context.effort.scaled(SCALED), "geometric")
     rough = context.constraints.nearest(context.library, rough)
     listed = screening.shortlist(context, rough, box, solution, 2 * REFINED)
-    fitted = fast.fit(context, rough[listed])
+    fitted = fast.fit(context, rough[listed], fast.FIT_SCALES if context.is_loose else fast.GROWING_SCALES)
     return fitted[screening.promising(context, fitted, box[listed], solution, 2 * KEPT)]
 
 
