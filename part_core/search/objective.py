@@ -29,7 +29,6 @@ CHANCE_PENALTY = (
 SCALE_PENALTY = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PENALTY = 0.02  # for each unit of area, so that only a part that needs it is mirrored
 LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
-LOOSE_MISFIT = 1.0  # and MISFIT_PENALTY then
 CLOSE_SHARE, CLOSE = 0.1, 0.8  # of a point's quality then, for lying within so many tolerances
 # Factors on the first two penalties if the kit lacks the true parts: for rigid parts, and for scaled ones.
 LOOSE_PENALTY, SCALED_PENALTY = 10.5, 6.5
@@ -97,7 +96,7 @@ def probed(
 def costs(context: SearchContext, candidates: Candidates, samples: Probed) -> np.ndarray:
     surface = context.surface
     unseen = (1 - samples.on.astype(np.float64)) * surface.sight.blindness
-    price = LOOSE_MISFIT if context.is_loose else np.interp(surface.sight.blindness, (0, 1), MISFIT_PENALTY)
+    price = np.interp(0 if context.is_loose else surface.sight.blindness, (0, 1), MISFIT_PENALTY)
     misfit = price * samples.misfit
     rate = AREA_PENALTY * (1 - UNSEEN_REBATE * unseen) + misfit + CHANCE_PENALTY * (not context.is_wanted)
     if context.constraints.scales:

@@ -69,7 +69,8 @@ def _supported(context: SearchContext, settings: Settings, progress: Progress) -
     if not len(true):
         return _rated(context, Candidates.none())
     answer = _rated(context, centring.centred(plain, found.chosen), found)
-    kept = answer.confidence > np.where(support > confidence.SUPPORTED, *LIKELY)
+    unsupported = LIKELY[1] if context.is_wanted else 1
+    kept = answer.confidence > np.where(support > confidence.SUPPORTED, LIKELY[0], unsupported)
     return answer._replace(chosen=answer.chosen[kept], confidence=answer.confidence[kept])
 
 

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from part_core.geometry import poses, topology
 from part_core.geometry.boxes import oriented_boxes
-from part_core.geometry.normals import fills_a_volume, fit_planes
+from part_core.geometry.normals import fills_a_volume, fit_planes, noise_of
 from part_core.geometry.sampling import sample_triangles
 from part_core.geometry.threads import THREADS
 from part_core.library import Library
@@ -26,6 +26,8 @@ FRINGE = 2.5  # thicknesses: a group that rises no further is a bump
 PLANE = 1.3  # thicknesses: a sheet that waves less is a plane
 BEYOND = 0.03  # of the other points may lie behind the outermost sheet
 WIDE = 1 / 3  # of the largest sheet's points, that a floor has
+BUMPS = 0.008  # of a usual part's radius: a ground that deviates more is uneven itself
+ROUGH = 0.005  # spacings: a mesh with less noise was modelled
 FURTHER = 2  # times the least mean distance from the things, that a floor may have
 SLAB = 0.1  # a board's thickness over its width, at most
 FITS = 0.95  # of a sheet's length and width: a part as large could be it
@@ -122,15 +124,26 @@ def of(target: Shape, wanted: np.ndarray, library: Library, rng: np.random.Gener
     wide = [_facing(sheet, things) for sheet in sheets if len(sheet.points) > WIDE * most]
     far = np.array([np.abs(sheet.heights(things)).sum() for sheet in wide])
     floors = [wide[index] for index in np.argsort(far, kind="stable") if far[index] <= FURTHER * far.min()]
-    width, is_solid = max(width for _, width in large), is_closed(some, normals) or _is_slab(*large[:2])
+    width, is_solid = max(width for _, width in large), _is_solid(some, points, normals, large)
+    if not some.is_cloud:  # bumps are too wide to show up close, but a ground's are noise
+        noise = min(_deviation(floors[0].heights(floors[0].points)), BUMPS * usual)
     return Background(members, gaps < FRINGE, floors, width, float(np.sum(spacings**2)), noise, is_solid)
 
 
-def _is_slab(first: tuple[Sheet, float], second: tuple[Sheet, float] | None = None) -> bool:
-    """Whether the two largest sheets, with their widths, are the sides of one board."""
-    if second is None or abs(second[1] / first[1] - 1) > 1 - FITS:
-        return False
-    return bool(np.abs(first[0].heights(second[0].points)).max() < SLAB * first[1])
+def _is_solid(
+    target: Shape, points: np.ndarray, normals: np.ndarray, large: list[tuple[Sheet, float]]
+) -> bool:
+    """A closed mesh, or a cloud whose two largest sheets are the sides of one board."""
+    (first, width), (second, other) = large[0], large[min(1, len(large) - 1)]
+    if target.is_cloud:
+        is_twin = second is not first and abs(other / width - 1) < 1 - FITS
+        return bool(is_twin and np.abs(first.heights(second.points)).max() < SLAB * width)
+    # A bumpy ground without thickness is a capture's, even if both of its sides have faces.
+    facing = normals[np.abs(first.heights(points)) < SPREAD * _deviation(first.heights(first.points))]
+    is_film = (
+        abs((facing @ first.plane[:3]).sum()) < len(facing) / 2 and noise_of(points) > ROUGH * first.spacing
+    )
+    return is_closed(target, normals) and not is_film
 
 
 def _facing(sheet: Sheet, things: np.ndarray) -> Sheet:

@@ -18,6 +18,7 @@ FINE = 1.2  # and at this size, rows of pixels show as more even than random poi
 GAP = 5  # pixels by which a point must lie behind another to be hidden; less is a slope
 FLAWED = 0.03  # the most flaws that one picture has, from its edges
 CLEAN = 0.03  # spacings: less noise is none
+FLAT = 0.02  # standard deviation across a shape that is too thin to hide any of itself from any side
 NEARBY = np.cos(np.radians(30))  # between that view and the best one, for the origin to be the eye
 BULGES = (6000, 24), (2000, 24), (1000, 32)  # points and neighbours of each scale
 BULGE_JURY = 1000
@@ -28,6 +29,8 @@ def eye(points: np.ndarray, spacing: float, noise: float, origin: np.ndarray) ->
     centre = (points.min(0) + points.max(0)) / 2
     radius = np.linalg.norm(points - centre, axis=1).max()
     local, camera = (points - centre) / radius, depth.view_from(np.append((origin - centre) / radius, 1))
+    if noise < CLEAN * spacing and np.linalg.eigvalsh(np.cov(local.T, bias=True))[0] < FLAT**2:
+        return None
     view = _single_view(local, spacing / radius, noise / radius, camera)
     return None if view is None else np.append(radius * view[:3] + view[3] * centre, view[3])
 

@@ -114,7 +114,8 @@ class Sight:
         means = cones @ against / cones.sum(1)
         chances = softmax(SHARP * (self.axes.logits - means / CONTRADICTED))
         likely = np.exp(-((np.maximum(against - chances @ means, 0) / CONTRADICTED) ** 2))
-        spread = np.ptp(against) / np.interp(noisiness, (0, 0.3), (CLEAN * CONTRADICTED, CONTRADICTED))
+        lopsided = 6 * np.linalg.norm(against @ self._directions) / len(against)  # from one side to the other
+        spread = lopsided / np.interp(noisiness, (0, 0.3), (CLEAN * CONTRADICTED, CONTRADICTED))
         whole = float(np.exp(-(spread**2))) * (self.surroundings.ground is None)
         return replace(self, weights=np.maximum(chances @ cones * likely, whole), blindness=1 - whole)
 

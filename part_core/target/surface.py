@@ -80,6 +80,7 @@ class Surface:
         else:
             surfels, area, noise = _mesh_surfels(local[shape.faces], SURFELS * evidence, cell, rng)
         points, normals = surfels[:, :3], surfels[:, interface.NORMAL : interface.NORMAL + 3]
+        noise = max(noise, surroundings.noise)
         spacing = float(np.sqrt(area / len(surfels)))
         slack = 0.3 * cell + noise + (0.2 * spacing if shape.is_cloud else 0)
         is_solid = is_closed(shape, normals)
