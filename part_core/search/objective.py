@@ -19,13 +19,8 @@ INSTANCE_PENALTY = 0.0016  # a placement must explain this much that nothing els
 PART_PENALTY = 0.0006  # and the first use of a part this much more
 AREA_PENALTY = 0.06  # for each unit of a part's area: against overlaps and needless buried bulk
 UNSEEN_REBATE = 0.98  # of that penalty, for area without points where the sensor was blind
-MISFIT_PENALTY = (
-    0.6,
-    0.25,
-)  # for each unit of its area in free space: if that is known, and if it is estimated
-CHANCE_PENALTY = (
-    0.03  # for each unit of area, amid unknown things: a part hidden in one of them shows somewhere
-)
+MISFIT_PENALTY = 1.0, 0.25  # for each unit of its area in free space: if that is known, and if estimated
+CHANCE_PENALTY = 0.03  # for each unit of area amid unknown things, in which a part could hide
 SCALE_PENALTY = 0.02  # for each unit of area and of the scales' logarithms: their size and their spread
 MIRROR_PENALTY = 0.02  # for each unit of area, so that only a part that needs it is mirrored
 LOOSE_OVERHANG = (0.6, 1.2)  # tolerances by which a part may then stick out, and over which its misfit grows
