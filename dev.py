@@ -33,7 +33,7 @@ ADDON_TEST_PACKAGES = (
     "threadpoolctl",
     "trimesh",
 )
-PARALLEL = ("--numprocesses", "2", "--dist", "loadfile", "--durations", "15")
+PARALLEL = ("--numprocesses", "2", "--dist", "loadfile", "--no-loadscope-reorder", "--durations", "15")
 GPU_SECONDS = 470  # for all of `gpu`
 GPU_TESTS = (
     "tests/part_core/kernels/test_cuda.py",

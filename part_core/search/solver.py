@@ -11,6 +11,7 @@ from part_core.search.candidates import Candidates
 from part_core.search.context import SearchContext
 from part_core.search.effort import Effort
 from part_core.search.loop import STALL, proposers, search
+from part_core.search.propose import geometric
 from part_core.search.refine import centring
 from part_core.search.solution import Solution
 from part_core.search.tidy import joining, symmetry
@@ -100,6 +101,7 @@ def own_parts(
         return context, found
     free = replace(context.scaling(1), effort=SCALED)
     with proposers(free, replace(settings, proposers=("geometric",)), progress) as steps:
+        steps = [*steps, lambda context, solution, _: geometric.enlarged(context, solution)]
         free, scaled = search(free, steps, within(progress, 1, 0))
     is_better = scaled.value > found.again(free).value + STALL and _own_share(free, scaled) > COMPLETE
     return (free, scaled) if is_better else (context, found)

@@ -15,6 +15,7 @@ from part_core.search.solution import Solution
 REFINED, KEPT = 130, 45  # candidates a round
 PIECES, A_PIECE = 6, 4  # sets of points that are tried as one part each, and candidates kept for each
 SCALED = 40  # parts that are scaled to each box
+LARGER = np.array([1.03, 1.06, 1.12, 1.25], np.float32)
 STOOD = 100  # parts that are stood in each box, four ways
 OVERHANG = 1.5  # tolerances at each end
 NOISY_LEAD = 0.4  # of a point's quality, that noise can give to a part that only runs through its true one
@@ -51,8 +52,15 @@ def scaled(context: SearchContext, solution: Solution) -> Candidates:
     rough, box = variants.scaled_to(context, boxes, context.effort.scaled(SCALED), "geometric")
     rough = context.constraints.nearest(context.library, rough)
     listed = screening.shortlist(context, rough, box, solution, 2 * REFINED)
-    fitted = fast.fit(context, rough[listed], fast.FIT_SCALES if context.is_loose else fast.GROWING_SCALES)
+    fitted = fast.fit(context, rough[listed])
     return fitted[screening.promising(context, fitted, box[listed], solution, 2 * KEPT)]
+
+
+def enlarged(context: SearchContext, solution: Solution) -> Candidates:
+    """The chosen parts, larger. A fit shrinks a part out of free space more surely than it grows one."""
+    larger = solution.chosen[np.repeat(np.arange(solution.size), len(LARGER))]
+    larger.pose[..., :3] *= np.resize(LARGER, len(larger))[:, None, None]
+    return fast.fit(context, larger)
 
 
 def standing(context: SearchContext, solution: Solution) -> Candidates:

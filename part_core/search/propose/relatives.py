@@ -44,7 +44,7 @@ def alternatives(context: SearchContext, solution: Solution) -> Candidates:
 
     One end, or the side that no sensor saw, is all that tells them apart.
     """
-    if not solution.size:
+    if not (solution.size and context.surface.sight.is_partial):
         return Candidates.none()
     some = solution.chosen[context.rng.permutation(solution.size)[:PLACES]]
     half, blur = context.library.table.half, context.surface.tolerance / 2

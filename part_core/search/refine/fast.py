@@ -19,7 +19,6 @@ SNAP_SCALES, SNAP_PROBES = np.array([2.8, 1.8, 1.2, 0.8]), 32
 FIT_SCALES, FIT_PROBES, FIT_POINTS = np.array([1.6, 1.1, 0.7, 0.5, 0.3]), 32, 80
 POLISH_SCALES, POLISHED = np.array([0.5, 0.3, 0.15, 0.1, 0.05]), 16  # and how many runners-up get them
 FAR_SCALES = np.array([30, 20, 12, 8, 5])  # for a pose that only the network has seen
-GROWING_SCALES = np.array([8, 6, 4, 3, 2, 1.3, 0.8, 0.5, 0.3])  # to reach the far edges of a larger copy
 MASK_SCALES = np.array([3, 2, 1.3, 0.8, 0.5, 0.3, 0.2, 0.1])
 JOINT_SCALES, JOINT_PROBES, JOINT_POINTS = np.array([3, 2, 1.4, 1, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05]), 128, 600
 ALTERNATIONS = 3  # of masks and poses
