@@ -23,6 +23,7 @@ HOPELESS, MOSTLY, COMPLETE = 0.25, 0.5, 0.85
 FAIR_TRY = 2  # rounds after the first, before they are given up
 GROWTH = 0.02  # of that share in a round, without which the search of one thing of many ends
 LIKELY = 0.08, 0.3  # the least confidence of a part that is placed as the true one: if supported, and if not
+LIKELY_AMID_OTHERS = 0.5  # for one thing of many; it gives the best F1 on held-out training scenes
 SCALED = Effort(2, 1, 0.6)  # for true parts at another size
 KEPT_REBATE = 0.001  # in place of a true part's cost, so that it stays even if another covers it
 LOOSE_TOLERANCE = 0.02  # of the radius
@@ -70,8 +71,8 @@ def _supported(context: SearchContext, settings: Settings, progress: Progress) -
     if not len(true):
         return _rated(context, Candidates.none())
     answer = _rated(context, centring.centred(plain, found.chosen), found)
-    unsupported = LIKELY[1] if context.is_wanted else 1
-    kept = answer.confidence > np.where(support > confidence.SUPPORTED, LIKELY[0], unsupported)
+    least = np.where(support > confidence.SUPPORTED, *LIKELY) if context.is_wanted else LIKELY_AMID_OTHERS
+    kept = answer.confidence > least
     return answer._replace(chosen=answer.chosen[kept], confidence=answer.confidence[kept])
 
 
@@ -101,8 +102,9 @@ def own_parts(
         return context, found
     free = replace(context.scaling(1), effort=SCALED)
     with proposers(free, replace(settings, proposers=("geometric",)), progress) as steps:
-        steps = [*steps, lambda context, solution, _: geometric.enlarged(context, solution)]
         free, scaled = search(free, steps, within(progress, 1, 0))
+    grow = [lambda context, solution, _: geometric.enlarged(context, solution)]
+    free, scaled = search(replace(free, effort=context.effort), grow, within(progress, 1, 0), scaled)
     is_better = scaled.value > found.again(free).value + STALL and _own_share(free, scaled) > COMPLETE
     return (free, scaled) if is_better else (context, found)
 
