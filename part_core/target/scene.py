@@ -89,7 +89,7 @@ def _merged(spots: np.ndarray, label: np.ndarray, radius: float) -> np.ndarray:
 def _eye(target: Shape, background: Background, rng: np.random.Generator) -> np.ndarray | None:
     points = target.vertices[rng.permutation(len(target.vertices))[: sensor.POINTS]]
     spacing = np.sqrt(background.area / len(points))
-    return sensor.eye(points, spacing, background.noise, np.zeros(3))
+    return sensor.eye(points, spacing, background.noise, np.zeros(3), background.ground.plane[:3])
 
 
 def _surroundings(
