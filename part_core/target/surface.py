@@ -21,7 +21,7 @@ from part_core.target.sight import ALONE, Sight, Surroundings
 from part_core.target.strays import without_far_strays
 from part_core.target.upright import Ups
 
-EVIDENCE = 6000  # leading surfels, by which solutions are compared
+EVIDENCE = 6000  # leading surfels, by which solutions are compared; up to twice as many amid noise
 SURFELS = 5  # for each of those
 NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
@@ -81,6 +81,8 @@ class Surface:
             surfels, area, noise = _mesh_surfels(local[shape.faces], SURFELS * evidence, cell, rng)
         points, normals = surfels[:, :3], surfels[:, interface.NORMAL : interface.NORMAL + 3]
         noise = max(noise, surroundings.noise)
+        tolerance = tolerance or max(TOLERANCE * radius, DEVIATIONS * noise)
+        evidence += round(evidence * _noisiness(noise, tolerance))
         spacing = float(np.sqrt(area / len(surfels)))
         slack = 0.3 * cell + noise + (0.2 * spacing if shape.is_cloud else 0)
         is_solid = is_closed(shape, normals)
@@ -103,7 +105,6 @@ class Surface:
         ups = Ups.of(points, normals, axes) if ground is None else Ups(ground[None, :3], np.zeros(1))
         if len(sight.weights) > 1 and not is_solid:
             sight = sight.narrowed(points, normals, ups)
-        tolerance = tolerance or max(TOLERANCE * radius, DEVIATIONS * noise)
         return cls(
             centre,
             radius,
@@ -153,8 +154,7 @@ class Surface:
 
     @property
     def noisiness(self) -> float:
-        """0 without noise, up to 1 where that sets the tolerance."""
-        return min(DEVIATIONS * self.noise / self.tolerance, 1)
+        return _noisiness(self.noise, self.tolerance)
 
     @property
     def points(self) -> np.ndarray:
@@ -185,6 +185,11 @@ class Surface:
 def is_closed(shape: Shape, normals: np.ndarray) -> bool:
     """Given the normals of even samples."""
     return not shape.is_cloud and bool(np.linalg.norm(normals.mean(0)) < CLOSED)
+
+
+def _noisiness(noise: float, tolerance: float) -> float:
+    """0 without noise, up to 1 where that sets the tolerance."""
+    return min(DEVIATIONS * noise / tolerance, 1)
 
 
 def _surfels(points: np.ndarray, normals: np.ndarray, radii: np.ndarray, flatness: np.ndarray) -> np.ndarray:
