@@ -58,11 +58,8 @@ def batch(data: str, seed: int) -> Examples:
     library = Library.index(suite.kit(PARTS))
     ends = np.cumsum([len(truth.parts) for truth in suite.truths])
     for truth, end in zip(suite.truths, ends, strict=True):
-        form, draw, own = (
-            rng.choice([*get_args(Form), "scan", "captured", "captured", "skin"]),
-            rng.random(),
-            np.arange(len(truth.parts)),
-        )
+        form = rng.choice([*get_args(Form), "scan", "captured", "captured", "skin"])
+        draw, own = rng.random(), np.arange(len(truth.parts))
         absent = own if draw < FOREIGN else rng.permutation(own)[: 2 * (draw < FOREIGN + LACKING)]
         present = np.setdiff1d(np.arange(PARTS), end - len(own) + absent)
         target, true = cases.case(truth, form, int(rng.integers(2**30)))

@@ -21,9 +21,7 @@ class Placement:
     matrix: np.ndarray  # (4, 4) float64
     fit: float  # share of the part's exposed surface that lies on the target, 0 to 1
     proposer: str
-    confidence: float = (
-        math.nan
-    )  # the chance that this is the target's own part in its place; the fit if not given
+    confidence: float = math.nan  # the chance that it is the target's own part in its place, or else the fit
 
     def __post_init__(self) -> None:
         if math.isnan(self.confidence):

@@ -40,12 +40,8 @@ def searched(work: Work, progress: Progress) -> Work:
         work.search(work.tiles(wanted), rng, progress)
         return work
     found = background.of(target, wanted, work.library, rng) if settings.background == "auto" else None
-    if (
-        found
-        and found.is_closed
-        and not contents.any()
-        and found.width < VAST * 2 * work.library.table.half.max()
-    ):
+    longest = 2 * work.library.table.half.max()
+    if found and found.is_closed and not contents.any() and found.width < VAST * longest:
         found = None  # the top of a table, which the kit lacks
     if found and not _is_built(work, wanted, found, rng):
         as_scene = _as_scene(work.branch(), wanted, found, rng, progress)

@@ -142,10 +142,8 @@ class Work:
     ) -> SearchContext:
         device = devices.resolve(settings.device, progress)
         progress("Sampling the target", 0)
-        surface, allowed = (
-            tile.surface(settings.tolerance, rng, device),
-            PoseConstraints.of(settings, self.target),
-        )
+        surface = tile.surface(settings.tolerance, rng, device)
+        allowed = PoseConstraints.of(settings, self.target)
         context = SearchContext.of(surface, self.library, self.stock, settings, rng, device, allowed)
         return context if tile.is_wanted else context.amid_others()
 

@@ -17,10 +17,8 @@ from part_core.search.solution import Solution
 from part_core.storage import source
 
 SHIPPED = source.WEIGHTS.with_name("confidence.safetensors")
-SUPPORTED, HOPELESS = (
-    0.5,
-    0.15,
-)  # supports: from which a part is placed as the true one, and under which it is none
+SUPPORTED = 0.5  # from which a part is placed as the true one
+HOPELESS = 0.15  # and under which it is none
 LAYERS = "inner", "inner_bias", "outer", "outer_bias"  # of each network: (F, H), (H,), (H,), (1,)
 
 

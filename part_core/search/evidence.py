@@ -11,10 +11,7 @@ from part_core.search.propose import regions
 from part_core.search.selection import PERFECT, gains_over
 from part_core.search.solution import Solution
 
-WELL, POORLY = (
-    0.75,
-    0.3,
-)  # qualities of a point that is within the noise of its part, and of one that is off it
+WELL, POORLY = 0.75, 0.3  # qualities of a point within the noise of its part, and of one off it
 SAME = 0.02, 0.1  # two placements are one within this share of the target's radius; or, roughly, of their own
 WHOLE = 0.6  # of a connected piece, that its stand-in holds
 SEEN, STICKING_OUT = 0.25, 0.15  # of a stand-in is near the target; and in free space, over that
@@ -101,10 +98,8 @@ def of_rivals(context: SearchContext, solution: Solution) -> np.ndarray:
     """(C, F) by how many points each part beats the best that would be another answer in its place."""
     surface, chosen = context.surface, solution.chosen
     moved = Solution.judge(context, _moved(context, chosen))
-    pool, quality = (
-        Candidates.join([solution.pool, moved.pool]),
-        np.concatenate([solution.quality, moved.quality]),
-    )
+    pool = Candidates.join([solution.pool, moved.pool])
+    quality = np.concatenate([solution.quality, moved.quality])
     cost, rows = np.r_[solution.cost, moved.cost] * surface.count, np.arange(len(chosen))
     beside = gains_over(quality, quality[rows].max(0)) / PERFECT
     found = []

@@ -51,9 +51,8 @@ def reach(context: SearchContext) -> float:
 def qualities(context: SearchContext) -> np.ndarray:
     """A point's quality at 256 distances, up to its `reach`."""
     steps = np.linspace(0, reach(context), 256) / context.surface.tolerance
-    if (
-        context.is_loose
-    ):  # nearly flat at first, so that no part is added only to bring another's points closer
+    if context.is_loose:
+        # Nearly flat at first, so that no part is added only to bring another's points closer.
         close = np.maximum(1 - (steps / CLOSE) ** 2, 0) ** 2
         quality = CLOSE_SHARE * close + (1 - CLOSE_SHARE) * (1 - (steps / REACH) ** 4) ** 2
     else:

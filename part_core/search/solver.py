@@ -53,19 +53,16 @@ def solve(context: SearchContext, settings: Settings, progress: Progress) -> Ans
 
 
 def _supported(context: SearchContext, settings: Settings, progress: Progress) -> Answer:
-    may_scale, (plain, found) = (
-        context.constraints.scales > 0,
-        own_parts(context, settings, within(progress, 0, 0.6)),
-    )
-    context, (found, support) = context.on(plain.surface), confidence.supported(plain, found)
+    may_scale = context.constraints.scales > 0
+    plain, found = own_parts(context, settings, within(progress, 0, 0.6))
+    context = context.on(plain.surface)
+    found, support = confidence.supported(plain, found)
     share, true = confidence.own_share(found, support), np.flatnonzero(support > confidence.SUPPORTED)
     # What a partial scan leaves unexplained may as well be half hidden, or something else that stood there.
     is_lacking = share < (HOPELESS if context.surface.sight.is_partial and not may_scale else COMPLETE)
     if is_lacking and (context.is_wanted or may_scale):
-        loose, true = (
-            loosened(context, settings),
-            true if share > MOSTLY or not context.is_wanted else true[:0],
-        )
+        loose = loosened(context, settings)
+        true = true if share > MOSTLY or not context.is_wanted else true[:0]
         chosen = approximation(loose, found, true, settings, within(progress, 0.6, 0.4))
         return _rated(context, chosen, found)._replace(context=loose, is_approximation=not len(true))
     if not len(true):

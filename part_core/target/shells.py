@@ -34,12 +34,10 @@ def enclosed(shape: Shape) -> Enclosed:
     corners, shells = vertices[shape.faces], np.zeros(len(areas), bool)
     if _hidden(vertices, shape.faces, sample_triangles(corners, JURY, rng)[0]).mean() < LEAST:
         return Enclosed(shells, shells)
-    is_hidden, faces = (
-        _hidden(vertices, shape.faces, corners.mean(1)),
-        topology.welded(vertices, shape.faces)[1],
-    )
+    is_hidden = _hidden(vertices, shape.faces, corners.mean(1))
     if is_hidden.all() or not is_hidden.any():
         return Enclosed(shells, shells)
+    faces = topology.welded(vertices, shape.faces)[1]
     island, piece = topology.islands(faces), np.full(len(faces), -1)
     # A foot shows where it lies in the floor, but only on that one side.
     shown = area_vectors(corners) * size**2 * ~is_hidden[:, None]

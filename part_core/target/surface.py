@@ -32,9 +32,7 @@ CLOSED = 0.02  # the normals of a closed mesh cancel to under this, and it is no
 DOUBLED = 0.75  # of the faces are distinct; with more, those that coincide are the sides of thin sheets
 CROWD_REACH, CROWDS = 0.15, (0.35, 1.2)  # of the radius; and points within it over the usual, least and most
 SHELL_WIDTH = 0.87  # cells; half a cell's diagonal: nearer to the surface, a node cannot speak for its cell
-BESIDE = np.array(
-    [1.3, 2.2, -1.3, -2.2], np.float32
-)  # cells from a surfel at which its front and back are seen
+BESIDE = np.array([1.3, 2.2, -1.3, -2.2], np.float32)  # cells from a surfel to see its front and back at
 
 
 @dataclass(frozen=True, eq=False)

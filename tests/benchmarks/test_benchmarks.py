@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -75,6 +76,14 @@ def test_a_peer_gets_the_same_files(tmp_path):
 def test_the_gallery_shows_every_form(tmp_path):
     assert len(run("gallery", tmp_path / "g.png", "--shapes", 1, "--effort", "fast").splitlines()) == 3
     assert len(Image.open(tmp_path / "g.png").getcolors(2**24)) > 100
+
+
+def test_scans_are_measured_in_every_form(tmp_path):
+    quick = "--shapes", 1, "--effort", "fast", "--proposers", "geometric"
+    rows = re.findall(r"(\w+): F1 ([\d.]+), sure", run("scans", "--picture", tmp_path / "s.png", *quick))
+    assert [name for name, _ in rows] == [*get_args(cases.Form), "tabletop", "room"]
+    assert np.median([float(f1) for _, f1 in rows]) > 50
+    assert len(Image.open(tmp_path / "s.png").getcolors(2**24)) > 100
 
 
 def test_a_level_is_measured_at_two_sizes():

@@ -169,10 +169,8 @@ def test_a_second_skin_is_found_when_holes_join_it_to_the_first():
 def test_confidence_tells_a_true_part_from_a_twin_that_fits_as_well(chair, library):
     """From one side, a block could as well be the deeper one."""
     assert np.median([p.confidence for p in assemble(chair, library).placements]) > SURE
-    kit, (top, side) = (
-        [box("deep", [1, 0.6, 0.5]), box("shallow", [1, 0.6, 0.3])],
-        np.mgrid[-0.5:0.5:150j, -0.3:0.3:90j],
-    )
+    kit = [box("deep", [1, 0.6, 0.5]), box("shallow", [1, 0.6, 0.3])]
+    top, side = np.mgrid[-0.5:0.5:150j, -0.3:0.3:90j]
     lid = Shape("lid", np.column_stack([top.ravel(), side.ravel(), np.full(top.size, 3)]))
     result = assemble(lid, Library.index(kit), Settings(proposers=("geometric",)))
     assert all(p.confidence < SURE for p in result.placements) and result.notes

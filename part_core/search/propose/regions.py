@@ -15,11 +15,8 @@ MIN_POINTS = 8
 LINKS = 10  # nearest neighbours that count as adjacent
 UNEXPLAINED = 0.55  # quality below which a point is left over
 COMPANY = 3  # unexplained neighbours that tell a missing part from a flaw on an edge
-SEAM_LINKS, FLAT, FLAT_STEP = (
-    6,
-    0.95,
-    0.3,
-)  # neighbours on one face: how many, their cosine, and their step in tolerances
+SEAM_LINKS = 6  # neighbours across which a seam is looked for
+FLAT, FLAT_STEP = 0.95, 0.3  # between two on one face: their cosine, and their step in tolerances
 FRAGMENT = 0.012  # of the links of a part's points, that are seams
 ROUGH = 0.85  # of the best part's mean quality
 

@@ -15,10 +15,8 @@ PLACES = 40  # chosen parts whose relatives are tried in one round
 HOPEFULS = 4  # parts that are not chosen, but may pay in a row
 REPEATS = 50  # that are refined
 KEPT = 40
-KIN, OTHER_SIDE = (
-    10,
-    0.2,
-)  # parts that are tried on a chosen one's faces; weight of the side that differs most
+KIN = 10  # parts that are tried on a chosen one's faces
+OTHER_SIDE = 0.2  # the weight of the side in which they differ most
 ROUND, SPINS = 0.04, 24  # a box with two sides this near in length may hold a round part; turns of that one
 SAME_PLACE = 1.5  # tolerances
 
@@ -57,9 +55,7 @@ def alternatives(context: SearchContext, solution: Solution) -> Candidates:
     place, rank, flip, end = np.indices((*ranked.shape, len(flips), 2)).reshape(4, -1)
     part, axes = ranked[place, rank], (some.pose[..., :3] / scales[:, None])[place]
     corner = context.rng.choice([-1, 1], (*ranked.shape, len(flips), 3))[place, rank, flip]
-    shift = (
-        (own[place] - half[part]) * corner * (2 * end[:, None] - 1)
-    )  # to a corner, and to the opposite one
+    shift = (own[place] - half[part]) * corner * (2 * end[:, None] - 1)  # to a corner, or the opposite one
     centre = some.pose[place, :, 3] + (axes @ shift[..., None])[..., 0]
     rough = Candidates.of(part, poses.join(axes @ flips[flip], centre), "geometric")
     listed = screening.shortlist(context, rough, place, solution, 4 * REPEATS)

@@ -70,10 +70,8 @@ def test_views_reach_into_an_open_box_only_through_its_opening():
 
 
 def test_a_bumpy_mesh_has_noise_and_a_clean_one_none():
-    rng, (vertices, faces) = (
-        np.random.default_rng(0),
-        trimesh.remesh.subdivide_to_size(TABLE.vertices, TABLE.faces, 0.03),
-    )
+    rng = np.random.default_rng(0)
+    vertices, faces = trimesh.remesh.subdivide_to_size(TABLE.vertices, TABLE.faces, 0.03)
     clean, bumpy = (
         Surface.sample(Shape("", vertices + rng.normal(0, spread, vertices.shape), faces), 0, rng).noise
         for spread in (0, 0.003)
