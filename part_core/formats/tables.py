@@ -39,10 +39,8 @@ def parts_list(assembly: Assembly, stock: Mapping[str, int] | None = None) -> by
         ["part", "count", "mean_fit", "lowest_fit", *["stock"] * (stock is not None), "lowest_confidence"]
     )
     for part, placements in sorted(by_part.items()):
-        name, fits = (
-            f"'{part}" if part.startswith(FORMULA_STARTS) else part,
-            [each.fit for each in placements],
-        )
+        name = f"'{part}" if part.startswith(FORMULA_STARTS) else part
+        fits = [each.fit for each in placements]
         limit = [] if stock is None else [stock.get(part, "")]
         lowest = min(each.confidence for each in placements)
         writer.writerow([name, len(fits), f"{fmean(fits):.4f}", f"{min(fits):.4f}", *limit, f"{lowest:.4f}"])
