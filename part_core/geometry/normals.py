@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from part_core.geometry.poses import frames, perpendicular, unit
-from part_core.geometry.threads import THREADS
+from part_core.geometry.threads import THREADS, in_slices
 
 NEIGHBOURS = 12, 48  # few, so that a thin board's two sides are mixed less often; and the most, amid noise
 PATCH = 7  # standard deviations of the noise that a plane must reach to each side
@@ -31,20 +31,42 @@ def fit_planes(points: np.ndarray, least_noise: float = 0) -> Planes:
     reach = np.median(tree.query(points[:NOISE_PATCHES], [min(NEIGHBOURS[0], len(points))])[0])
     count = min(int(np.clip(NEIGHBOURS[0] * (PATCH * noise / (reach or 1)) ** 2, *NEIGHBOURS)), len(points))
     distance, near = tree.query(points, list(range(1, count + 1)), workers=THREADS)
-    offsets = points[near] - points[near].mean(1, keepdims=True)
-    spread, axes = np.linalg.eigh((offsets.swapaxes(1, 2) @ offsets).astype(np.float64) / count)
-    thickness = np.sqrt(np.maximum(spread[:, 0], 0) / np.maximum(spread[:, 1], 1e-300))
-    # A neighbour on a flatter plane through this point knows better than a fit that straddles an edge.
-    height = np.abs(np.einsum("nki,nki->nk", points[near] - points[:, None], axes[near, :, 0]))
-    doubt = thickness[near] + 2 * height / np.maximum(distance[:, -1:], 1e-30)
-    best = doubt.argmin(1)
-    rows = np.arange(len(points))
+    normals, thickness, doubts = np.empty(points.shape), np.empty(len(points)), np.empty(near.shape)
+    in_slices(_fit, len(points), points, near, normals, thickness)
+    in_slices(_doubt, len(points), points, near, distance[:, -1:], normals, thickness, doubts)
+    rows, best = np.arange(len(points)), doubts.argmin(1)
     return Planes(
-        axes[near[rows, best], :, 0].astype(points.dtype),
-        np.clip(1.2 - 3 * doubt[rows, best], 0, 1).astype(points.dtype),
+        normals[near[rows, best]].astype(points.dtype),
+        np.clip(1.2 - 3 * doubts[rows, best], 0, 1).astype(points.dtype),
         (distance[:, -1] * np.sqrt(np.pi / count)).astype(points.dtype),
         noise,
     )
+
+
+def _fit(
+    start: int, stop: int, points: np.ndarray, near: np.ndarray, normals: np.ndarray, thickness: np.ndarray
+) -> None:
+    patches = points[near[start:stop]]
+    offsets = patches - patches.mean(1, keepdims=True)
+    spread, axes = np.linalg.eigh((offsets.swapaxes(1, 2) @ offsets).astype(np.float64) / near.shape[1])
+    normals[start:stop] = axes[..., 0]
+    thickness[start:stop] = np.sqrt(np.maximum(spread[:, 0], 0) / np.maximum(spread[:, 1], 1e-300))
+
+
+def _doubt(
+    start: int,
+    stop: int,
+    points: np.ndarray,
+    near: np.ndarray,
+    reach: np.ndarray,
+    normals: np.ndarray,
+    thickness: np.ndarray,
+    doubts: np.ndarray,
+) -> None:
+    """A neighbour on a flatter plane through a point knows better than a fit that straddles an edge."""
+    own = near[start:stop]
+    height = np.abs(np.einsum("nki,nki->nk", points[own] - points[start:stop, None], normals[own]))
+    doubts[start:stop] = thickness[own] + 2 * height / np.maximum(reach[start:stop], 1e-30)
 
 
 def noise_of(points: np.ndarray) -> float:

@@ -21,8 +21,8 @@ from part_core.target.sight import ALONE, Sight, Surroundings
 from part_core.target.strays import without_far_strays
 from part_core.target.upright import Ups
 
-EVIDENCE = 6000  # leading surfels, by which solutions are compared; up to twice as many amid noise
-SURFELS = 5  # for each of those
+EVIDENCE = 6000, 12_000  # leading surfels by which solutions are compared: without noise, and amid it
+SURFELS = 5  # for each of the former
 NEIGHBOURS = 24
 CELLS_PER_RADIUS = 64
 MARGIN = 8  # cells around the target; more than a rough pose's error. Twice that amid other things
@@ -61,7 +61,7 @@ class Surface:
         rng: np.random.Generator,
         surroundings: Surroundings = ALONE,
         device: Device = CPU,
-        evidence: int = EVIDENCE,
+        evidence: tuple[int, int] = EVIDENCE,
     ) -> "Surface":
         """A `tolerance` of 0 is derived from the shape's size and noise."""
         if shape.is_cloud:
@@ -72,15 +72,15 @@ class Surface:
         centre = (vertices.min(0) + vertices.max(0)) / 2
         radius = float(np.linalg.norm(vertices - centre, axis=1).max())
         local, surroundings = (shape.vertices - centre).astype(np.float32), surroundings.about(centre)
-        cell = radius / CELLS_PER_RADIUS
+        cell, samples = radius / CELLS_PER_RADIUS, SURFELS * evidence[0]
         if shape.is_cloud:
-            surfels, area, noise = _cloud_surfels(local, SURFELS * evidence, cell, surroundings.noise, rng)
+            surfels, area, noise = _cloud_surfels(local, samples, cell, surroundings.noise, rng)
         else:
-            surfels, area, noise = _mesh_surfels(local[shape.faces], SURFELS * evidence, cell, rng)
+            surfels, area, noise = _mesh_surfels(local[shape.faces], samples, cell, rng)
         points, normals = surfels[:, :3], surfels[:, interface.NORMAL : interface.NORMAL + 3]
         noise = max(noise, surroundings.noise)
         tolerance = tolerance or max(TOLERANCE * radius, DEVIATIONS * noise)
-        evidence += round(evidence * _noisiness(noise, tolerance))
+        count = round(np.interp(_noisiness(noise, tolerance), (0, 1), evidence))
         spacing = float(np.sqrt(area / len(surfels)))
         slack = 0.3 * cell + noise + (0.2 * spacing if shape.is_cloud else 0)
         is_solid = is_closed(shape, normals)
@@ -94,7 +94,7 @@ class Surface:
         steps = (
             lambda: _grid(surfels, cell, MARGIN * (2 if len(surroundings.points) else 1), device),
             seen,
-            lambda: _links(surfels, evidence),
+            lambda: _links(surfels, count),
         )
         (origin, nearest, distance), sight, (tree, neighbours, proxy, axes) = side_by_side(steps)
         unknown = np.zeros((0, 0, 0), np.uint8)

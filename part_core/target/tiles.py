@@ -18,6 +18,7 @@ SPAN = 8  # radii of a part, from which a target is no longer one object
 GAP = 0.5  # radii of a part, by which pieces must lie apart to be searched apart
 SMALLEST_PIECE = 0.1  # of the area of the smallest part: a piece with less is not searched
 MIN_POINTS = 50  # the same for a piece of a cloud
+GLANCE = 3000, 3000  # the `EVIDENCE` for one thing of many
 EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
 
 
@@ -31,7 +32,7 @@ class Tile:
     axes: np.ndarray = field(default_factory=lambda: np.eye(3))  # columns along which the bounds lie
 
     def surface(self, tolerance: float, rng: np.random.Generator, device: Device) -> Surface:
-        evidence = EVIDENCE if self.is_wanted else EVIDENCE // 2
+        evidence = EVIDENCE if self.is_wanted else GLANCE
         return Surface.sample(self.shape, tolerance, rng, self.surroundings, device, evidence)
 
     def without(self, is_gone: np.ndarray) -> "Tile":
