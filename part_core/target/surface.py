@@ -80,7 +80,7 @@ class Surface:
         points, normals = surfels[:, :3], surfels[:, interface.NORMAL : interface.NORMAL + 3]
         noise = max(noise, surroundings.noise)
         tolerance = tolerance or max(TOLERANCE * radius, DEVIATIONS * noise)
-        count = round(np.interp(_noisiness(noise, tolerance), (0, 1), evidence))
+        count = round(float(np.interp(_noisiness(noise, tolerance), (0, 1), evidence)))
         spacing = float(np.sqrt(area / len(surfels)))
         slack = 0.3 * cell + noise + (0.2 * spacing if shape.is_cloud else 0)
         is_solid = is_closed(shape, normals)
