@@ -60,7 +60,7 @@ def _single_view(
 
     def improved(view: np.ndarray, steps: np.ndarray, count: int = POINTS) -> np.ndarray:
         for step in np.repeat(steps, 3):
-            view = best(_around(view, step), count)[0]
+            view = best(around(view, step), count)[0]
         return view
 
     first, second = best(np.column_stack([depth.sphere(STARTS), np.full(STARTS, NEARNESS)]), ROUGH_POINTS)[:2]
@@ -95,7 +95,7 @@ def bulge(points: np.ndarray) -> np.ndarray:
     return total / len(BULGES)
 
 
-def _around(view: np.ndarray, step: float) -> np.ndarray:
+def around(view: np.ndarray, step: float) -> np.ndarray:
     """Itself, and a step each way."""
     across = poses.perpendicular(view[None, :3])[0]
     moves = np.array([[*across, 0], [*np.cross(view[:3], across), 0], [0, 0, 0, 1.5]])

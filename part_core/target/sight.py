@@ -27,6 +27,7 @@ JURY, BESIDE = 1500, 2  # points by which a cone is judged, and cells off them a
 VOID = 0.3  # the weight of a ray without a return, amid others with one: black or shiny, or out of range
 SUNK = 2.5  # cells by which a part may reach into the ground, since it lies right on it
 SPLAT = 1.15  # spacings that a point hides to each side, which leaves few holes among random ones
+EYE_ERROR = 0.1  # radians by which the eye may be off, if only the thing itself tells where it was
 WIDTH = 3.2  # of a picture, in radii of the target
 
 
@@ -82,6 +83,8 @@ class Sight:
         views = np.column_stack([directions, np.zeros(len(directions))])
         if eye is not None:
             views = depth.view_from(eye)[None]
+        if eye is not None and not len(surroundings.points):
+            views = sensor.around(views[0], EYE_ERROR)[[1, 2, 4, 5]]  # to each side, at the same distance
         pictures = depth.pictures(
             depth.cameras(views, cell),
             np.vstack([points, surroundings.points]),

@@ -101,7 +101,7 @@ class Surface:
         field = Field(surfels, nearest, unknown, unknown, origin, single(cell), single(area), single(slack))
         ground = surroundings.ground
         ups = Ups.of(points, normals, axes) if ground is None else Ups(ground[None, :3], np.zeros(1))
-        if len(sight.weights) > 1 and not is_solid:
+        if sight.surroundings.eye is None and not is_solid:
             sight = sight.narrowed(points, normals, ups)
         return cls(
             centre,
